@@ -1,0 +1,1 @@
+"""Torklet on the host."""

@@ -1,0 +1,1 @@
+"""The wire protocol. Runs on the board and on the host."""

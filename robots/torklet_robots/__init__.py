@@ -1,0 +1,1 @@
+"""The reference robots. Each is an ordinary robot folder."""

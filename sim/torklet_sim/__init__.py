@@ -1,0 +1,1 @@
+"""The virtual board: an interpreter in lock-step with device models on MuJoCo."""

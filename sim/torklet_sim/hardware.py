@@ -1,0 +1,37 @@
+"""What the virtual board is wired to, as plain data that pickles."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+Pin = int | str  # a GPIO number on an ESP32, a name such as "D4" on a Teensy
+
+
+@dataclass(frozen=True)
+class Bus:
+    kind: str  # "i2c", "spi" or "uart"
+    id: int  # the peripheral's number in `machine`
+    pins: Mapping[str, Pin]  # by role, such as "scl"; empty where the chip fixes them
+
+
+@dataclass(frozen=True)
+class Part:
+    """One device. `torklet_sim.devices.<driver>` models it."""
+
+    key: str  # where robot.toml declares it, such as "joints.arm.sensor"
+    driver: str
+    settings: Mapping[str, Any]  # what the firmware is told about it
+    sim: Mapping[str, Any]  # how the simulated one differs, and what only a model needs
+    joint: str | None = None
+
+
+@dataclass(frozen=True)
+class Hardware:
+    chip: str
+    rate_hz: int
+    model_xml: str
+    joints: tuple[str, ...]
+    parts: tuple[Part, ...]
+    buses: Mapping[str, Bus]
+    imu_site: str | None = None  # the site whose frame is the IMU's body frame
+    assets: Mapping[str, bytes] = field(default_factory=dict)  # meshes and included files
