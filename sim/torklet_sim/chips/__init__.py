@@ -1,0 +1,147 @@
+"""The supported boards as data: one TOML file each, with pins, peripherals and timing estimates.
+
+Pins and peripherals follow Espressif's GPIO tables and MicroPython's ports. Everything under
+`[timing]`, and the heap size, is an estimate that was not measured on a physical board.
+"""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from torklet_sim.errors import SetupError
+from torklet_sim.hardware import Pin
+
+PinUse = Literal["input", "output", "pull", "pwm", "adc", "encoder"]
+
+_FOLDER = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Timing:
+    ns_per_instruction: float  # per Cortex-M7 instruction of the meter, at `Chip.cpu_hz`
+    i2c_overhead_us: int  # per transfer, on top of the bits
+    call_instructions: int  # inside a clock, pin, encoder or console call
+    pwm_instructions: int  # inside a change of duty
+    collection_us: int
+    write_retry_us: int  # a write that finds no room sleeps until the next multiple of this
+    reboot_ms: int
+
+
+@dataclass(frozen=True)
+class Chip:
+    name: str
+    title: str
+    port: str  # MicroPython's port, and its `sys.platform`
+    arch: str  # for `mpy-cross -march`
+    cpu_hz: int  # the fastest that `machine.freq` allows
+    boot_cpu_hz: int
+    cpu_choices_hz: list[int]  # empty where `machine.freq` cannot set it
+    heap_bytes: int
+    link_bytes_per_s: int
+    input_buffer_bytes: int
+    input_overflows: bool  # a UART drops what finds no room; USB makes the host wait
+    write_burst_bytes: int  # the most that one write takes without blocking
+    pins: list[Pin]
+    aliases: Mapping[str, Pin]
+    reserved: Mapping[str, list[Pin]]  # by what uses them
+    input_only: list[Pin]  # these have no pull resistors either
+    strapping: list[Pin]  # usable, but their level at reset selects how the chip boots
+    adc_pins: list[Pin]
+    pwm_pins: list[Pin] | Literal["any"]
+    pwm_channels: int
+    pwm_timers: int  # how many different frequencies can run at once
+    pwm_groups: list[list[Pin]]  # pins that share one frequency
+    pwm_range_hz: list[int]
+    pwm_default_hz: int
+    encoder_pins: list[Pin] | Literal["any"]
+    encoder_units: int
+    buses: Mapping[str, Mapping[int, Mapping[str, Pin]]]  # kind, id, role; no roles: any pins
+    timing: Timing
+
+    def canonical_pin(self, pin: Pin) -> Pin:
+        """The one name of a pin that has several, such as "D14" for "A0"."""
+        return self.aliases.get(pin, pin) if isinstance(pin, str) else pin
+
+    def pin_problem(self, pin: Pin, use: PinUse) -> str | None:
+        """Why the pin cannot be so used, worded to follow its name: "is input-only on the ..."."""
+        pin = self.canonical_pin(pin)
+        if pin not in self.pins:
+            if isinstance(pin, type(self.pins[0])):
+                return f"does not exist on the {self.title}"
+            return f"is no pin of the {self.title}, whose pins are written like {self.pins[4]!r}"
+        for user, pins in self.reserved.items():
+            if pin in pins:
+                return f"is taken by the {user} on the {self.title}"
+        if pin in self.input_only and use in ("output", "pwm"):
+            return f"is input-only on the {self.title}"
+        if pin in self.input_only and use == "pull":
+            return f"has no pull resistors on the {self.title}"
+        if use == "pwm" and not _among(pin, self.pwm_pins):
+            return f"has no PWM on the {self.title}"
+        if use == "adc" and pin not in self.adc_pins:
+            return f"has no analogue input on the {self.title}"
+        if use == "encoder" and not _among(pin, self.encoder_pins):
+            return f"cannot count encoder edges on the {self.title}"
+        return None
+
+    def pins_for(self, use: PinUse) -> list[Pin]:
+        """The pins to suggest for a use; strapping pins are left out."""
+        usable = (pin for pin in self.pins if not self.pin_problem(pin, use))
+        return [pin for pin in usable if pin not in self.strapping]
+
+    def bus_problem(self, kind: str, bus_id: int, pins: Mapping[str, Pin]) -> str | None:
+        """Why a bus cannot be opened with these pin arguments, as a whole clause."""
+        name = f"{kind.upper()}({bus_id})"
+        if bus_id not in self.buses[kind]:
+            ids = ", ".join(map(str, self.buses[kind]))
+            return f"{name} does not exist on the {self.title}, which offers {ids}"
+        if (fixed := self.buses[kind][bus_id]) and pins:
+            listed = ", ".join(f"{role} {pin}" for role, pin in fixed.items())
+            return f"{name} takes no pins on the {self.title}: they are fixed at {listed}"
+        for role, pin in pins.items():
+            if problem := self.pin_problem(pin, "input" if role in ("rx", "miso") else "output"):
+                return f"{role} = {pin!r} {problem}"
+        return None
+
+    def pwm_problem(self, frequencies_hz: Mapping[Pin, int]) -> str | None:
+        """Why these PWM outputs cannot all run at once, as a whole clause."""
+        by_pin = {self.canonical_pin(pin): hz for pin, hz in frequencies_hz.items()}
+        lowest, highest = self.pwm_range_hz
+        for pin, hz in by_pin.items():
+            if not lowest <= hz <= highest:
+                return (
+                    f"PWM at {hz} Hz on pin {pin} is outside the {self.title}'s "
+                    f"{lowest} to {highest} Hz"
+                )
+        if len(by_pin) > self.pwm_channels:
+            return f"the {self.title} has only {self.pwm_channels} PWM channels"
+        if len(set(by_pin.values())) > self.pwm_timers:
+            return f"the {self.title} runs at most {self.pwm_timers} different PWM frequencies"
+        for group in self.pwm_groups:
+            if len({by_pin[pin] for pin in group if pin in by_pin}) > 1:
+                listed = " and ".join(str(pin) for pin in group if pin in by_pin)
+                return f"pins {listed} share one PWM frequency on the {self.title}"
+        return None
+
+
+def _among(pin: Pin, pins: list[Pin] | Literal["any"]) -> bool:
+    return pins == "any" or pin in pins
+
+
+def chip_names() -> list[str]:
+    return sorted(path.stem for path in _FOLDER.glob("*.toml"))
+
+
+@cache
+def load_chip(name: str) -> Chip:
+    if name not in chip_names():
+        raise SetupError(f"Unknown board {name!r}. Choose one of: {', '.join(chip_names())}.")
+    data = tomllib.loads((_FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
+    buses = {
+        kind: {int(bus_id): pins for bus_id, pins in by_id.items()}
+        for kind, by_id in data.pop("buses").items()
+    }
+    return Chip(name=name, buses=buses, timing=Timing(**data.pop("timing")), **data)

@@ -1,0 +1,113 @@
+"""Prepares a board's files for an interpreter on a PC. Every line keeps its number."""
+
+import ast
+import codecs
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+
+import torklet_firmware
+import torklet_protocol
+from torklet_sim.errors import SetupError
+from torklet_sim.meter import add_meter
+from torklet_sim.source_edit import Function, SourceEditor, emitter_of, is_viper
+
+_PACKAGES = (torklet_protocol, torklet_firmware)
+_OWN_FOLDERS = tuple(f"lib/{package.__name__}/" for package in _PACKAGES)
+
+
+def firmware_sources() -> dict[str, bytes]:
+    """The protocol and firmware packages, keyed by their paths on a board."""
+    sources = {}
+    for package, board_folder in zip(_PACKAGES, _OWN_FOLDERS, strict=True):
+        folder = Path(package.__path__[0])
+        for path in sorted(folder.rglob("*.py")):
+            sources[board_folder + path.relative_to(folder).as_posix()] = path.read_bytes()
+    return sources
+
+
+def stage(sources: Mapping[str, bytes], folder: Path, *, viper: bool, meter: bool = False) -> None:
+    """Write `sources` under `folder`, for a 64-bit interpreter with or without viper.
+
+    Metered files count their work as they run, and so run only on the virtual board.
+    """
+    folder = Path(folder).resolve()
+    for name, content in sources.items():
+        path = (folder / name).resolve()
+        if folder not in path.parents:
+            raise SetupError(f"The file name {name!r} leads outside the board's file system.")
+        if name.endswith(".py"):
+            content = _prepare(content, viper, meter, name.startswith(_OWN_FOLDERS))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+
+
+@lru_cache(maxsize=512)
+def _prepare(source: bytes, viper: bool, meter: bool, is_firmware: bool) -> bytes:
+    source = source.removeprefix(codecs.BOM_UTF8)
+    try:
+        editor = SourceEditor(source)
+    except (SyntaxError, ValueError):
+        return source  # the board reports it when it imports the file, as a real one does
+    if meter:
+        add_meter(editor, viper=viper, assume_floats=not is_firmware)
+        editor = SourceEditor(editor.result())
+    for function in ast.walk(editor.tree):
+        if not isinstance(function, Function):
+            continue
+        if not viper:
+            for decorator in filter(emitter_of, function.decorator_list):
+                editor.comment_out(decorator)
+        elif is_viper(function):
+            _SignExtender(function).edit(editor, function)
+    return editor.result()
+
+
+class _SignExtender(ast.NodeTransformer):
+    """Makes a viper function read -5 through a `ptr32` as -5.
+
+    A load fills a board's 32-bit register, but leaves the top half of a PC's at zero.
+    """
+
+    def __init__(self, function: Function) -> None:
+        self._pointers = set()
+        for node in ast.walk(function):
+            match node:
+                case ast.arg(name, ast.Name("ptr32")) | ast.Assign(
+                    [ast.Name(name)], ast.Call(ast.Name("ptr32"))
+                ):
+                    self._pointers.add(name)
+
+    def edit(self, editor: SourceEditor, node: ast.AST) -> None:
+        match node:
+            case ast.Subscript(ctx=ast.Load()) if self._is_word(node):
+                editor.replace(node, "", self.visit(node))
+            # In every other update the top half has no effect on the half that is stored.
+            case ast.AugAssign(
+                ast.Subscript() as word, ast.RShift() | ast.FloorDiv() | ast.Mod()
+            ) if self._is_word(word):
+                place = ast.Subscript(word.value, ast.Name("_index"))
+                lead = f"_index = {ast.unparse(self.visit(word.slice))}; {ast.unparse(place)} = "
+                editor.replace(
+                    node, lead, ast.BinOp(_signed(place), node.op, self.visit(node.value))
+                )
+            case _:
+                for child in ast.iter_child_nodes(node):
+                    self.edit(editor, child)
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
+        self.generic_visit(node)
+        return _signed(node) if self._is_word(node) else node
+
+    def _is_word(self, node: ast.Subscript) -> bool:
+        match node.value:
+            case ast.Name(name):
+                return name in self._pointers
+            case ast.Call(ast.Name("ptr32")):
+                return True
+        return False
+
+
+def _signed(word: ast.expr) -> ast.expr:
+    half = ast.Constant(32)
+    return ast.BinOp(ast.BinOp(word, ast.LShift(), half), ast.RShift(), half)

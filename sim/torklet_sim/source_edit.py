@@ -1,0 +1,61 @@
+"""Edits to Python source, placed by syntax-tree nodes, that leave every line at its number."""
+
+import ast
+from itertools import accumulate
+
+Located = ast.expr | ast.stmt
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+def emitter_of(decorator: ast.expr) -> str | None:
+    """The machine-code emitter that a decorator selects, if any."""
+    match decorator:
+        case ast.Attribute(ast.Name("micropython"), "viper" | "native" as emitter):
+            return emitter
+    return None
+
+
+def is_viper(function: Function) -> bool:
+    return any(emitter_of(decorator) == "viper" for decorator in function.decorator_list)
+
+
+class SourceEditor:
+    """Collects edits that do not overlap. Insertions at one place keep their order."""
+
+    def __init__(self, source: bytes) -> None:
+        self.tree = ast.parse(source)
+        self._source = source
+        self._line_starts = [0, *accumulate(map(len, source.splitlines(keepends=True)))]
+        self._edits: list[tuple[int, int, str]] = []
+
+    def insert_before(self, node: Located, text: str) -> None:
+        start, _ = self._span(node)
+        self._edits.append((start, start, text))
+
+    def wrap(self, node: Located, before: str, after: str) -> None:
+        start, end = self._span(node)
+        self._edits += [(start, start, before), (end, end, after)]
+
+    def replace(self, node: Located, lead: str, expression: ast.expr) -> None:
+        """Put `lead(expression)` in the node's place, on as many lines as the node took."""
+        start, end = self._span(node)
+        line_breaks = "\n" * self._source.count(b"\n", start, end)
+        self._edits.append((start, end, f"{lead}({ast.unparse(expression)}{line_breaks})"))
+
+    def comment_out(self, node: Located) -> None:
+        start = self._line_starts[node.lineno - 1]
+        self._edits.append((start, start, "#"))
+
+    def result(self) -> bytes:
+        pieces, done = [], 0
+        for start, end, text in sorted(self._edits, key=lambda edit: edit[:2]):
+            pieces += [self._source[done:start], text.encode()]
+            done = end
+        return b"".join([*pieces, self._source[done:]])
+
+    def _span(self, node: Located) -> tuple[int, int]:
+        assert node.end_lineno is not None and node.end_col_offset is not None
+        return (
+            self._line_starts[node.lineno - 1] + node.col_offset,
+            self._line_starts[node.end_lineno - 1] + node.end_col_offset,
+        )
