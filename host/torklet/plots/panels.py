@@ -1,0 +1,137 @@
+"""Chooses what to show: which columns share a panel, and which are not worth one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from torklet.logs import Log
+
+Role = Literal["value", "target", "truth"]
+
+_AXES = ("x", "y", "z")
+_ANGLES = ("roll", "pitch", "yaw")
+_JOINT_FIELDS = ("target", "position", "velocity", "effort")
+_NOT_JOINTS = ("imu", "truth", "controller", "sensors", "loop", "link")
+_TROUBLE_COUNTS = ("loop.overruns", "loop.dropped_frames", "link.bad_frames")
+_SENSORS = {"Gyroscope": "imu.g", "Accelerometer": "imu.a", "Compass": "imu.m"}
+_LINES_PER_PANEL = 6
+_FEW_JOINTS = 2  # up to this many, there is room for velocities too
+_VISIBLE_MOVE_M = 0.002
+
+
+@dataclass(frozen=True)
+class Trace:
+    """A line. Those of the same quantity share a colour, and differ by their role."""
+
+    column: str
+    label: str
+    colour: int
+    role: Role = "value"
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    unit: str
+    traces: tuple[Trace, ...]
+
+
+def choose_panels(log: Log) -> list[Panel]:
+    """The panels for this log, the most telling first."""
+    chooser = _Chooser(log)
+    chooser.add_joints()
+    chooser.add_body()
+    chooser.add_channels("controller.", "Controller")
+    chooser.add_channels("sensors.", "Sensors")
+    chooser.add_timing()
+    if not chooser.panels:
+        chooser.add_channels("", "Channels")
+    return chooser.panels
+
+
+class _Chooser:
+    def __init__(self, log: Log) -> None:
+        self.panels: list[Panel] = []
+        self._table = log.table
+        self._columns = {it.name: it for it in log.columns[3:] if log.table[it.name].notna().any()}
+
+    def add_joints(self) -> None:
+        parts = (name.removeprefix("truth.").rpartition(".") for name in self._columns)
+        joints = list(
+            dict.fromkeys(
+                joint
+                for joint, _, field in parts
+                if field in _JOINT_FIELDS and joint.partition(".")[0] not in _NOT_JOINTS
+            )
+        )
+        for joint in joints:
+            target = Trace(f"{joint}.target", "target", 1, "target")
+            velocity = Trace(f"{joint}.velocity", "velocity", 0)
+            if self._has(target.column) and self._columns[target.column].unit.endswith("/s"):
+                self._add(f"{joint}: velocity", [velocity, target])
+                continue
+            position = Trace(f"{joint}.position", "position", 0)
+            truth = Trace(f"truth.{joint}.position", "truth", 2, "truth")
+            shown = self._add(f"{joint}: position", [position, target, truth])
+            if len(joints) <= _FEW_JOINTS or not shown:
+                self._add(f"{joint}: velocity", [velocity])
+        self._add_efforts(joints)
+
+    def add_body(self) -> None:
+        estimates = [Trace(f"imu.{it}", it, colour) for colour, it in enumerate(_ANGLES)]
+        body = "imu" if self._has("truth.imu.roll") or self._has("imu.roll") else "base"
+        truths = [
+            Trace(f"truth.{body}.{it}", f"true {it}", colour, "truth")
+            for colour, it in enumerate(_ANGLES)
+        ]
+        self._add("Attitude", estimates + truths)
+        heights = [Trace(f"truth.{it}.z", it, colour) for colour, it in enumerate(("base", "imu"))]
+        self._add("True height", [it for it in heights if self._range(it.column) > _VISIBLE_MOVE_M])
+        for title, prefix in _SENSORS.items():
+            self._add(title, [Trace(prefix + it, it, colour) for colour, it in enumerate(_AXES)])
+
+    def add_channels(self, prefix: str, title: str) -> None:
+        for names in self._grouped(name for name in self._columns if name.startswith(prefix)):
+            self._add(title, [Trace(it, it.removeprefix(prefix), n) for n, it in enumerate(names)])
+
+    def add_timing(self) -> None:
+        counts = [name for name in _TROUBLE_COUNTS if self._has(name) and self._table[name].max()]
+        if "loop.overruns" in counts:
+            self._add("Longest tick", [Trace("loop.worst_tick", "worst tick", 0)])
+        self._add("Loop and link", [Trace(it, it, colour) for colour, it in enumerate(counts)])
+
+    def _add_efforts(self, joints: list[str]) -> None:
+        """The board's effort for each joint, or the simulator's where the board has none."""
+        labels = {}
+        for joint in joints:
+            if self._has(name := f"{joint}.effort"):
+                note = self._columns[name].note
+                labels[name] = f"{joint} ({note})" if note else joint
+            truth = f"truth.{joint}.effort"
+            if self._has(truth) and (len(joints) <= _FEW_JOINTS or name not in labels):
+                labels[truth] = f"{joint} (truth)"
+        for names in self._grouped(labels):
+            self._add("Effort", [Trace(it, labels[it], colour) for colour, it in enumerate(names)])
+
+    def _grouped(self, names: Iterable[str]) -> list[list[str]]:
+        """In groups of one unit, small enough to tell the lines apart."""
+        by_unit: dict[str, list[str]] = {}
+        for name in names:
+            by_unit.setdefault(self._columns[name].unit, []).append(name)
+        return [
+            group[first : first + _LINES_PER_PANEL]
+            for group in by_unit.values()
+            for first in range(0, len(group), _LINES_PER_PANEL)
+        ]
+
+    def _add(self, title: str, traces: Iterable[Trace]) -> bool:
+        present = tuple(trace for trace in traces if self._has(trace.column))
+        if present:
+            self.panels.append(Panel(title, self._columns[present[0].column].unit, present))
+        return bool(present)
+
+    def _has(self, name: str) -> bool:
+        return name in self._columns
+
+    def _range(self, name: str) -> float:
+        return float(self._table[name].max() - self._table[name].min()) if self._has(name) else 0.0

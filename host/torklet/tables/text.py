@@ -1,0 +1,72 @@
+"""From a file's bytes to lines of text, and the limits on their size."""
+
+import codecs
+import io
+from pathlib import Path
+
+from torklet.errors import InputError
+from torklet.logs.reader import open_bytes
+
+MAX_BYTES = 512 << 20
+MAX_ROWS = 10_000_000
+MAX_CELLS = 60_000_000
+MAX_LINE_CHARACTERS = 100_000
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_BLOCK_BYTES = 1 << 20
+
+
+class TableError(Exception):
+    """What is wrong with a table, and the fix. `read_table` adds the file's name."""
+
+
+def too_large(limit: str) -> TableError:
+    return TableError(f"it is over the limit of {limit} for a table. Split it into shorter files.")
+
+
+def read_lines(path: Path) -> list[str]:
+    """The file's lines, whatever its encoding and line ends."""
+    content = io.BytesIO()
+    with open_bytes(path) as (stream, _):
+        size = path.stat().st_size
+        while size <= MAX_BYTES and (block := stream.read(_BLOCK_BYTES)):
+            content.write(block)
+            size = max(size, content.tell())  # a gzip file grows as it is read
+    if size > MAX_BYTES:
+        raise too_large(f"{MAX_BYTES >> 20} MB")
+    data = content.getvalue()
+    if data.startswith(_WORKBOOK_MARKS):
+        raise InputError(f"{path} is a workbook or a zip file. Save the sheet as CSV.")
+    text = _decode(data).replace("\ufeff", "").rstrip("\x1a\0")
+    if "\0" in text:
+        raise InputError(f"{path} is not text. Give a table such as CSV, or a Torklet log.")
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    if text.count("\n") > MAX_ROWS:
+        raise too_large(f"{MAX_ROWS:,} lines")
+    lines = text.split("\n")
+    if max(map(len, lines)) > MAX_LINE_CHARACTERS:
+        raise TableError(
+            f"it has a line of over {MAX_LINE_CHARACTERS:,} characters. Give each row its own line."
+        )
+    return lines
+
+
+def _decode(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return data.decode(encoding, errors="replace")
+    # Without a mark, UTF-16 shows as a zero in every other byte.
+    start = data[:400]
+    for high_bytes, encoding in ((start[1::2], "utf-16-le"), (start[::2], "utf-16-be")):
+        if high_bytes.count(0) > len(high_bytes) / 2:
+            return data.decode(encoding, errors="replace")
+    try:
+        return data.decode("utf-8")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
