@@ -1,0 +1,1 @@
+"""A bench rig: one gearmotor swings a weighted arm that carries an IMU."""

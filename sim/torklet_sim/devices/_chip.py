@@ -1,0 +1,79 @@
+"""What the sensor chips share: registers behind I2C, noise, and a mounting."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from torklet_sim.devices._base import Device, SettingsT, SimT, Vector, setting_name
+from torklet_sim.engine import mujoco
+from torklet_sim.errors import SetupError
+from torklet_sim.physics import Floats
+from torklet_sim.rig import Rig, suggest
+
+if TYPE_CHECKING:
+    from torklet_sim.world import World
+
+_NOISE_BLOCK = 512
+
+
+class I2cChip(Device[SettingsT, SimT]):
+    """The first byte written sets a register pointer, which then advances with each byte."""
+
+    registers: bytearray  # all 256 addresses
+    pointer = 0
+
+    def find_bus(self, rig: Rig, name: str) -> None:
+        buses = {key: bus for key, bus in rig.hardware.buses.items() if bus.kind == "i2c"}
+        if name not in buses:
+            raise SetupError(
+                f"{setting_name(self.part, 'bus')}: the robot has no I2C bus named {name!r}. "
+                + suggest(name, buses)
+            )
+        self.bus = buses[name]
+
+    def join_bus(self, world: "World", address: int) -> None:
+        self.physics = world.physics
+        world.wiring.attach_i2c(self.part.key, self.bus, address, self)
+
+    def transfer(self, write: bytes, read_count: int) -> bytes | None:
+        if write:
+            self.pointer = write[0]
+            for value in write[1:]:
+                self.write_register(self.pointer, value)
+                self.pointer = self.pointer + 1 & 0xFF
+        return self.read(read_count) if read_count else b""
+
+    def read_registers(self, count: int) -> bytes:
+        first, end = self.pointer, self.pointer + count
+        self.pointer = end & 0xFF
+        registers = self.registers if end <= 0x100 else self.registers * (end // 0x100 + 1)
+        return bytes(registers[first:end])
+
+    @abstractmethod
+    def write_register(self, address: int, value: int) -> None: ...
+
+    @abstractmethod
+    def read(self, count: int) -> bytes:
+        """Bring the registers up to date, and read from the pointer on."""
+
+
+def noisy(random: np.random.Generator, mean: Floats, deviation: Floats) -> Iterator[Floats]:
+    """Endless Gaussian vectors, drawn in blocks because a call to numpy costs more than a draw."""
+    while True:
+        yield from mean + deviation * random.standard_normal((_NOISE_BLOCK, len(mean)))
+
+
+def unit_noise(random: np.random.Generator) -> Iterator[float]:
+    """As `noisy`, for single standard normal numbers."""
+    while True:
+        yield from random.standard_normal(_NOISE_BLOCK).tolist()
+
+
+def site_to_chip(mounting: Vector) -> Floats:
+    """The matrix from the site's axes to those of a chip with this roll, pitch and yaw in it."""
+    quaternion, chip_to_site = np.empty(4), np.empty(9)
+    mujoco.mju_euler2Quat(quaternion, mounting, "XYZ")  # about fixed axes: the same as ZYX
+    mujoco.mju_quat2Mat(chip_to_site, quaternion)
+    return chip_to_site.reshape(3, 3).T

@@ -1,0 +1,36 @@
+"""Everything beyond the board's pins: the wires, the devices and the robot in MuJoCo."""
+
+from torklet_sim.devices import make_device
+from torklet_sim.errors import SetupError
+from torklet_sim.hardware import Hardware
+from torklet_sim.physics import Physics
+from torklet_sim.rig import Rig
+from torklet_sim.truth import Truth
+from torklet_sim.wiring import Wiring
+
+
+class World:
+    """Time starts at 0, in the model's keyframe "start" if it has one.
+
+    The board calls `advance_to(time_us)` and then uses `wiring`, which acts at that time.
+    `devices` holds each part's model, by the part's key.
+    """
+
+    def __init__(self, hardware: Hardware, seed: int) -> None:
+        if seed < 0:
+            raise SetupError(f"The seed is {seed}. Choose one from 0 upwards.")
+        rig = Rig(hardware)
+        self.truth = Truth(rig)
+        self.devices = {part.key: make_device(part, seed) for part in hardware.parts}
+        for device in self.devices.values():
+            device.fit(rig)
+
+        self.physics = Physics(rig.compile(), rig.column_count)
+        self.model = self.physics.model
+        self.data = self.physics.data
+        self.advance_to = self.physics.advance_to  # no wrapper: it precedes every pin access
+
+        self.wiring = Wiring()
+        self.truth.connect(self.physics)
+        for device in self.devices.values():
+            device.connect(self)
