@@ -1,0 +1,135 @@
+"""The attitude filter, after Laidig and Seel's VQF, in 32-bit integers.
+
+Every sample turns the attitude by the gyro and adds to a few averages. Once a cycle, the samples
+that follow each take one stage of the corrections: tilt, gyro bias, heading.
+"""
+
+from torklet_protocol.viper import const, micropython
+
+from . import averages, bias, compass, sensors
+from .averages import close_cycle, gather, interval, is_resting, is_settled, is_turning
+from .bias import forget, learn, measure_at_rest, measure_in_motion
+from .compass import collect, judge, measure, steer
+from .geometry import compose, set_turn
+from .sensors import gyro_turn, to_body
+from .tilt import level, pitch_of, roll_of
+
+# The block holds four quaternions, and then each module's own words.
+_LEVELLED = const(0)  # body to a level frame of arbitrary heading
+HEADING = const(4)  # that frame to East-North-Up
+_GYRO_TURN = const(8)
+_TILT_TURN = const(12)
+SENSORS = const(16)
+AVERAGES = SENSORS + sensors.WORDS
+BIAS = AVERAGES + averages.WORDS
+COMPASS = BIAS + bias.WORDS
+WORDS = COMPASS + compass.WORDS
+
+_HAS_FORCE = const(1)  # the flags of `to_body`
+_HAS_FIELD = const(2)
+_UNSTARTED = const(4)
+
+_CLOSE_STAGE = const(1)
+_TILT_STAGE = const(2)
+_BIAS_STAGE = const(3)  # and the next two, one an axis
+_HEADING_STAGE = const(6)
+
+
+class Attitude:
+    """Estimates the attitude from an IMU. All its state lies in the views that it is given.
+
+    block: the words of `torklet.bundle.attitude.attitude_block`.
+    raw: gx gy gz ax ay az mx my mz, 16-bit counts in the chip's frame; then a word that the
+        compass driver sets when mx..mz are new, and `update` clears.
+    body: receives the same nine, calibrated and in the body frame.
+    quaternion: receives w x y z in Q29, body to East-North-Up. Nothing else may write to it.
+    """
+
+    def __init__(
+        self, block: memoryview, raw: memoryview, body: memoryview, quaternion: memoryview
+    ) -> None:
+        self._raw = raw
+        self._body = body
+        self._quaternion = quaternion
+        self._has_compass = block[COMPASS + compass.PERIOD] != 0
+        self._levelled = block[_LEVELLED:] if self._has_compass else quaternion
+        self._heading = block[HEADING:]
+        self._gyro_turn = block[_GYRO_TURN:]
+        self._tilt_turn = block[_TILT_TURN:]
+        self._sensors = block[SENSORS:AVERAGES]
+        self._averages = block[AVERAGES:BIAS]
+        self._kalman = block[BIAS:COMPASS]
+        self._compass = block[COMPASS:WORDS]
+
+        self._bias = self._sensors[sensors.BIAS :]
+        self._matrix = self._averages[averages.MATRIX :]
+        self._gravity = self._averages[averages.VALUES + averages.GRAVITY :]
+        self._gravity_slope = self._averages[averages.SLOPES + averages.GRAVITY :]
+        self._mean_rows = self._averages[averages.VALUES + averages.ROWS :]
+        self._mean_rate = self._averages[averages.VALUES + averages.RATE :]
+
+    @micropython.viper
+    def update(self, samples: int):
+        """Take the sample in `raw`, which comes `samples` periods after the last."""
+        readings = self._sensors
+        body = self._body
+        levelled = self._levelled
+        turn = self._gyro_turn
+
+        flags = int(to_body(readings, self._raw, body))
+        if flags & _UNSTARTED:
+            self._start(flags & _HAS_FORCE)
+        else:
+            for _ in range(int(gyro_turn(readings, turn, samples))):
+                compose(turn, turn, turn)
+            compose(levelled, levelled, turn)
+
+        stage = 0
+        if flags & _HAS_FORCE:
+            stage = int(gather(self._averages, levelled, readings, body, samples))
+            if stage:
+                self._correct(stage)
+        if self._has_compass:
+            if flags & _HAS_FORCE and flags & _HAS_FIELD:
+                north_unknown = collect(self._compass, self._matrix, body)
+                if north_unknown and stage == 0:
+                    self._correct_heading(0)
+            compose(self._quaternion, self._heading, levelled)
+
+    @micropython.viper
+    def _start(self, has_force: int):
+        """Take roll and pitch from the accelerometer alone, at a yaw of zero."""
+        set_turn(self._levelled, 1, int(pitch_of(self._body)) if has_force else 0)
+        set_turn(self._gyro_turn, 0, int(roll_of(self._body)) if has_force else 0)
+        compose(self._levelled, self._levelled, self._gyro_turn)
+
+    @micropython.viper
+    def _correct(self, stage: int):
+        if stage == _CLOSE_STAGE:
+            close_cycle(self._averages, self._bias)
+        elif stage == _TILT_STAGE:
+            level(self._gravity, self._gravity_slope, self._tilt_turn)
+            compose(self._levelled, self._tilt_turn, self._levelled)
+        elif stage < _HEADING_STAGE:
+            self._correct_bias(stage - _BIAS_STAGE)
+        elif self._has_compass:
+            self._correct_heading(interval(self._averages))
+
+    @micropython.viper
+    def _correct_bias(self, axis: int):
+        dt = interval(self._averages)
+        if axis == 0:
+            forget(self._kalman, dt)
+        if is_resting(self._averages):
+            measure_at_rest(self._kalman, self._bias, self._mean_rate, axis, dt)
+        elif axis < 2 and is_settled(self._averages):
+            measure_in_motion(self._kalman, self._bias, self._mean_rows, self._tilt_turn, axis, dt)
+        else:
+            return
+        learn(self._kalman, self._bias)
+
+    @micropython.viper
+    def _correct_heading(self, elapsed: int):
+        if measure(self._compass, elapsed):
+            judge(self._compass, is_turning(self._averages))
+            set_turn(self._heading, 2, steer(self._compass))

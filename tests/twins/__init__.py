@@ -1,0 +1,1 @@
+"""Plain float versions of the firmware's kernels: their specification, oracle and baseline."""
