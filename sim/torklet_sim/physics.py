@@ -84,7 +84,7 @@ class Physics:
         """A recorded joint's position, now or a little earlier."""
         step = int(time_us // self.step_us)
         row = step - self.first_step
-        if step > self.steps:  # by rounding, or for a timer that shares the step's instant
+        if step > self.steps:  # by rounding, at the very end of a step
             row, step = row - 1, step - 1
         cells: Any = self._cells
         ahead_s = (time_us - step * self.step_us) * 1e-6
@@ -151,7 +151,7 @@ class Input:
         self._physics = physics
         self.cells: Any = array.data
         self.index = index
-        self.value = self.cells[index] = 0.0
+        self.value = array[index] = 0.0
 
     def set(self, value: float) -> None:
         if value != self.value:

@@ -126,9 +126,9 @@ class Rig:
     def compile(self) -> Any:
         """The finished MjModel, with a whole number of steps in each loop period."""
         option = self.spec.option
-        if not 1e-6 <= option.timestep < math.inf:
+        if not 1e-5 <= option.timestep < math.inf:
             raise SetupError(
-                f"The model's timestep is {option.timestep:g} s. It must be at least 1e-6; "
+                f"The model's timestep is {option.timestep:g} s. It must be at least 1e-5; "
                 'try <option timestep="0.001"/>.'
             )
         period_s = 1 / self.hardware.rate_hz

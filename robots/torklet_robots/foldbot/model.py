@@ -2,6 +2,7 @@
 
 x runs from the wheel end to the skid end and z up, from the box's lower edge at the wheel end.
 The servo turns the crank (l4) at x = 0. The rocker (l2) pivots at x = l1 and carries the tail.
+A positive `tail` swings it towards the wheel end, which is the stroke that lifts the skid.
 Dimensions are Palem and Naru's; the hinges' properties and the mass at the tail's tip are assumed.
 """
 
@@ -52,7 +53,7 @@ def build(params: Mapping[str, float]) -> str:
     <!-- The robot's parts touch the floor, and never each other. -->
     <geom contype="1" conaffinity="0" rgba="0.76 0.6 0.4 1"/>
     <default class="fold">
-      <joint axis="0 1 0" range="-70 70" stiffness="1e-3" damping="1e-4" armature="2e-6"/>
+      <joint axis="0 -1 0" range="-70 70" stiffness="1e-3" damping="1e-4" armature="2e-6"/>
       <geom type="box" rgba="0.95 0.93 0.86 1"/>
     </default>
   </default>
@@ -108,7 +109,9 @@ def build(params: Mapping[str, float]) -> str:
   </worldbody>
 
   <equality>
-    <connect name="loop" body1="coupler" body2="rocker" anchor="{_xyz(coupler)}" solref="0.005 1"/>
+    <!-- With the default impedance, the servo pulls such light links 1 mm apart. -->
+    <connect name="loop" body1="coupler" body2="rocker" anchor="{_xyz(coupler)}"
+             solref="0.005 1" solimp="0.99 0.999 0.001"/>
   </equality>
 
   <!-- The fold that closes the loop is no joint in MuJoCo's tree, so a tendon gives its range. -->

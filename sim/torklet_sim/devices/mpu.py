@@ -89,6 +89,8 @@ class Sim:
 
 
 class Model(I2cChip[Settings, Sim]):
+    _sampled_us: float
+
     @property
     def bypass(self) -> bool:
         """Whether the chips behind this one are joined to the board's bus."""
