@@ -16,18 +16,17 @@ from mcap import records
 from mcap.data_stream import RecordBuilder
 from mcap.opcode import Opcode
 
-from torklet.logs.format import LIBRARY, MAGIC, MESSAGE_HEAD, RECORD_HEAD
+from torklet.logs.format import CRC_BYTES, LIBRARY, MAGIC, MESSAGE_HEAD, PACKED_ROWS, RECORD_HEAD
 
 _MESSAGES_PER_BLOCK = 16  # a chunk that was cut still gives its whole compressed blocks
 _INDEX_MEMORY_BYTES = 1 << 16
-_CRC_BYTES = 4
 
 
 def _encode(*items: records.McapRecord) -> bytes:
     builder = RecordBuilder()
     for item in items:
         item.write(builder)
-    return builder.end()
+    return bytes(builder.end())  # type: ignore[no-untyped-call]
 
 
 class Container:
@@ -45,7 +44,7 @@ class Container:
         self._channels = channels
         self._position = 0
         self._crc = 0
-        self._compressor = zstandard.ZstdCompressor(level=1)
+        self._compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
         self._message_counts: Counter[int] = Counter()
         self._chunk_count = 0
         self._span_ns: tuple[int, ...] = ()
@@ -59,8 +58,13 @@ class Container:
         self._write(encoded)
         self._chunk_indexes = tempfile.SpooledTemporaryFile(_INDEX_MEMORY_BYTES)  # noqa: SIM115
 
-    def write_chunk(self, channel: int, times_ns: list[int], payloads: list[bytes]) -> None:
-        """Write messages of one channel as a chunk, with its own checksum and index."""
+    def write_chunk(
+        self, channel: int, times_ns: list[int], payloads: list[bytes], packed: bytes
+    ) -> None:
+        """Write messages of one channel as a chunk, with its own checksum and index.
+
+        `packed` is the same rows as doubles, or empty if the messages are not rows.
+        """
         head_bytes = MESSAGE_HEAD.size - RECORD_HEAD.size
         messages = [
             MESSAGE_HEAD.pack(Opcode.MESSAGE, head_bytes + len(data), channel, 0, at, at) + data
@@ -76,6 +80,8 @@ class Container:
             uncompressed_size=size,
         )
         encoded = _encode(chunk)
+        if packed:
+            self._write_packed(packed, chunk_crc=zlib.crc32(encoded[RECORD_HEAD.size :]))
         index = _encode(records.MessageIndex(channel, list(zip(times_ns, offsets, strict=True))))
         entry = records.ChunkIndex(
             chunk_start_offset=self._position,
@@ -105,12 +111,16 @@ class Container:
         while entries := self._chunk_indexes.read(_INDEX_MEMORY_BYTES):
             self._write(entries)
         footer = records.Footer(summary_start, summary_offset_start=0, summary_crc=0)
-        self._write(_encode(footer)[:-_CRC_BYTES])  # the checksum covers the footer up to itself
-        self._write(self._crc.to_bytes(_CRC_BYTES, "little") + MAGIC)
+        self._write(_encode(footer)[:-CRC_BYTES])  # the checksum covers the footer up to itself
+        self._write(self._crc.to_bytes(CRC_BYTES, "little") + MAGIC)
 
     def close(self) -> None:
         self._chunk_indexes.close()
         self._stream.close()
+
+    def _write_packed(self, packed: bytes, chunk_crc: int) -> None:
+        content = chunk_crc.to_bytes(CRC_BYTES, "little") + self._compressor.compress(packed)
+        self._write(RECORD_HEAD.pack(PACKED_ROWS, len(content)) + content)
 
     def _compress(self, messages: list[bytes], size: int) -> bytes:
         frame = self._compressor.compressobj(size)

@@ -19,6 +19,12 @@ MAX_COLUMNS = 2000
 MAGIC = b"\x89MCAP0\r\n"
 RECORD_HEAD = struct.Struct("<BQ")  # opcode, length of the rest
 MESSAGE_HEAD = struct.Struct("<BQHIQQ")  # then channel, sequence, log time, publish time
+CRC_BYTES = 4
+
+# Decoding JSON alone takes as long as reading CSV. So before each chunk of rows goes a private
+# record, which other readers skip: that chunk's CRC, then its cells by column, as zstd of doubles.
+PACKED_ROWS = 0x80
+PACKED_CELL = "<f8"
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,10 @@ def check_columns(columns: Sequence[Column]) -> None:
 
 def row_schema(columns: Sequence[Column]) -> bytes:
     """The JSON Schema of a row. It is also the only record of the columns and their order."""
-    kinds = {"tick": {"type": "integer"}, "state": {"type": "string", "enum": STATES}}
+    kinds: dict[str, dict[str, Any]] = {
+        "tick": {"type": "integer"},
+        "state": {"type": "string", "enum": STATES},
+    }
     properties = {
         column.name: {
             **kinds.get(column.name, {"type": "number"}),

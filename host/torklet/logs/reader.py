@@ -9,7 +9,6 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import IO, Any, Literal, cast
 
@@ -24,7 +23,7 @@ from numpy.typing import NDArray
 
 from torklet.errors import InputError
 from torklet.logs import format
-from torklet.logs.format import MAGIC, STATE, STATES, TICK, Column, Event
+from torklet.logs.format import MAGIC, STATE, STATES, TICK, TIME, Column, Event
 from torklet.logs.records import CutError, Record, read_records
 
 MAX_FILE_BYTES = 4 << 30
@@ -33,6 +32,7 @@ MAX_CELLS = 500_000_000
 _GZIP_MAGIC = b"\x1f\x8b"
 _PAYLOAD_START = format.MESSAGE_HEAD.size - format.RECORD_HEAD.size
 _CHANNEL_ID_BYTES = 2
+_DAMAGE = (ValueError, OverflowError, RecursionError, McapError, msgspec.DecodeError, struct.error)
 _TOO_LARGE = "Turn it into CSV with `torklet convert`, which takes a log of any size."
 _STATE_CODES = {name: float(code) for code, name in enumerate(STATES)}
 
@@ -109,19 +109,14 @@ class LogScan:
             raise InputError(f"{self._path} {problem}. Give a .mcap file that Torklet recorded.")
         try:
             for batch in read_records(self._stream):
-                if payloads := self._sort(batch):
-                    yield self._decode(payloads)
+                if len(block := self._take(batch)):
+                    _check_cells(block)
+                    self.row_count += len(block)
+                    yield block
             self.complete = True
         except (CutError, EOFError):
             pass
-        except (
-            ValueError,
-            msgspec.DecodeError,
-            OverflowError,
-            RecursionError,
-            McapError,
-            struct.error,
-        ) as error:
+        except _DAMAGE as error:
             raise InputError(
                 f"{self._path} is damaged after row {self.row_count:,}: {error}. "
                 "Copy it again from where it was recorded."
@@ -151,18 +146,19 @@ class LogScan:
         )
         return table
 
-    def _sort(self, batch: list[Record]) -> list[bytes]:
-        """Take in every record that is not a row, and return the rows' JSON."""
+    def _take(self, batch: list[Record]) -> NDArray[np.float64]:
+        """Return the rows among these records, and take note of the rest."""
         payloads = []
-        message = int(Opcode.MESSAGE)
         for opcode, content in batch:
-            if opcode != message:
+            if opcode == format.PACKED_ROWS:
+                return np.frombuffer(content, format.PACKED_CELL).reshape(len(self.columns), -1).T
+            if opcode != Opcode.MESSAGE:
                 self._describe(opcode, ReadDataStream(io.BytesIO(content)))
             elif (channel := content[:_CHANNEL_ID_BYTES]) == self._rows_channel:
                 payloads.append(content[_PAYLOAD_START:])
             elif channel == self._events_channel:
                 self.events.append(msgspec.json.decode(content[_PAYLOAD_START:], type=Event))
-        return payloads
+        return np.array([self._decode(payload) for payload in payloads])
 
     def _describe(self, opcode: int, content: ReadDataStream) -> None:
         if opcode == Opcode.HEADER:
@@ -197,11 +193,13 @@ class LogScan:
         types[STATE] = Literal[STATES]
         self._decoder = msgspec.json.Decoder(format.row_type(self.columns, types, math.nan))
 
-    def _decode(self, payloads: list[bytes]) -> NDArray[np.float64]:
-        rows = self._decoder.decode_lines(b"\n".join(payloads))
-        cells = list(chain.from_iterable(map(msgspec.structs.astuple, rows)))
-        width = len(self.columns)
-        cells[STATE::width] = [_STATE_CODES.get(name, math.nan) for name in cells[STATE::width]]
-        self.row_count += len(rows)
-        # struct packs Python floats several times faster than numpy converts them.
-        return np.frombuffer(struct.pack(f"{len(cells)}d", *cells)).reshape(-1, width)
+    def _decode(self, payload: bytes) -> list[float]:
+        cells = list(msgspec.structs.astuple(self._decoder.decode(payload)))
+        cells[STATE] = _STATE_CODES.get(cells[STATE], math.nan)
+        return cells
+
+
+def _check_cells(block: NDArray[np.float64]) -> None:
+    states = block[:, STATE]
+    if not np.isfinite(block[:, TIME]).all() or ((states < 0) | (states >= len(STATES))).any():
+        raise ValueError("a row has no time, or an unknown state")

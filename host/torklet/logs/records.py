@@ -1,9 +1,9 @@
 """Walks the records of an MCAP file from the front, so that it needs no end to be read.
 
-The `mcap` package's readers drop a chunk that was cut, and take several times as long for each
-message as decoding it does.
+The `mcap` package's readers drop a chunk that was cut, and hide private records.
 """
 
+import contextlib
 import io
 import struct
 import zlib
@@ -13,7 +13,7 @@ from typing import IO
 import zstandard
 from mcap.opcode import Opcode
 
-from torklet.logs.format import MAGIC, RECORD_HEAD
+from torklet.logs.format import CRC_BYTES, MAGIC, PACKED_ROWS, RECORD_HEAD
 
 MAX_RECORD_BYTES = 64 << 20
 _CHUNK_HEAD = struct.Struct("<16xQII")  # times; size and CRC when unpacked; length of codec's name
@@ -27,8 +27,12 @@ class CutError(Exception):
 
 
 def read_records(stream: IO[bytes]) -> Iterator[list[Record]]:
-    """The records after the opening magic, a chunk's at a time. ValueError means damage."""
+    """The records after the opening magic, a chunk's at a time. ValueError means damage.
+
+    A chunk that matches the packed copy before it comes as one PACKED_ROWS record of doubles.
+    """
     crc = zlib.crc32(MAGIC)
+    packed = b""
     while True:
         head = stream.read(RECORD_HEAD.size)
         if len(head) < RECORD_HEAD.size or (not any(head) and _only_zeros_remain(stream)):
@@ -50,10 +54,13 @@ def read_records(stream: IO[bytes]) -> Iterator[list[Record]]:
         if opcode == Opcode.DATA_END and int.from_bytes(content, "little") not in (0, crc):
             raise ValueError("its checksum does not match")
         crc = zlib.crc32(content, zlib.crc32(head, crc))
+        if opcode == PACKED_ROWS:
+            packed = content
+            continue
         try:
-            records = _unpack_whole(content) if opcode == Opcode.CHUNK else [(opcode, content)]
+            records = _open(content, packed) if opcode == Opcode.CHUNK else [(opcode, content)]
         except ValueError:
-            if content.endswith(b"\0") and _only_zeros_remain(stream):
+            if not any(content[-1:]) and _only_zeros_remain(stream):
                 yield _salvage(content.rstrip(b"\0"))
                 raise CutError from None
             raise
@@ -65,7 +72,11 @@ def _only_zeros_remain(stream: IO[bytes]) -> bool:
     return not any(block.strip(b"\0") for block in iter(lambda: stream.read(1 << 20), b""))
 
 
-def _unpack_whole(chunk: bytes) -> list[Record]:
+def _open(chunk: bytes, packed: bytes) -> list[Record]:
+    if packed[:CRC_BYTES] == zlib.crc32(chunk).to_bytes(CRC_BYTES, "little"):
+        with contextlib.suppress(zstandard.ZstdError):  # the chunk itself may still be sound
+            if zstandard.frame_content_size(packed[CRC_BYTES:]) <= MAX_RECORD_BYTES:
+                return [(PACKED_ROWS, zstandard.decompress(packed[CRC_BYTES:]))]
     data = _decompress(chunk)
     size, crc, _ = _CHUNK_HEAD.unpack_from(chunk)
     if len(data) != size or crc not in (0, zlib.crc32(data)):
@@ -96,12 +107,11 @@ def _decompress(chunk: bytes) -> bytes:
 
 
 def _split(data: bytes) -> list[Record]:
-    """The whole records in a chunk's content. This loop runs once for every row of a log."""
+    """The whole records in a chunk's content."""
     records = []
-    unpack, head_size, size = RECORD_HEAD.unpack_from, RECORD_HEAD.size, len(data)
     end = 0
-    while (start := end + head_size) <= size:
-        opcode, length = unpack(data, end)
-        if (end := start + length) <= size:
+    while (start := end + RECORD_HEAD.size) <= len(data):
+        opcode, length = RECORD_HEAD.unpack_from(data, end)
+        if (end := start + length) <= len(data):
             records.append((opcode, data[start:end]))
     return records

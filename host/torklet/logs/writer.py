@@ -76,7 +76,7 @@ class LogWriter:
         step = _CELLS_PER_CHUNK // self._width
         for first in range(0, len(rows), step):
             batch = rows[first : first + step]
-            self._write(_ROWS, batch[:, TIME], self._payloads(batch))
+            self._write(_ROWS, batch[:, TIME], self._payloads(batch), _packed(batch))
 
     def write_event(self, event: Event) -> None:
         text = event.text.encode(errors="backslashreplace").decode()
@@ -98,12 +98,14 @@ class LogWriter:
         cells[~filled] = msgspec.UNSET  # leaves the key out, as JSON has no NaN
         return [self._encode(self._row(*row)) for row in cells.tolist()]
 
-    def _write(self, channel: int, times_s: NDArray[np.float64], payloads: list[bytes]) -> None:
+    def _write(
+        self, channel: int, times_s: NDArray[np.float64], payloads: list[bytes], packed: bytes = b""
+    ) -> None:
         if not self._container:
             raise TorkletError(f"The log {self._path} is closed, so nothing more can go into it.")
         times_ns = np.rint(times_s * 1e9).astype(np.int64) + self._start_time_ns
         with self._reporting_failure():
-            self._container.write_chunk(channel, times_ns.clip(min=0).tolist(), payloads)
+            self._container.write_chunk(channel, times_ns.clip(min=0).tolist(), payloads, packed)
 
     def _release(self) -> None:
         container, self._container = self._container, None
@@ -123,6 +125,10 @@ class LogWriter:
         except KeyboardInterrupt:
             self._release()  # half a record may be out; an end mark after it would read as damage
             raise
+
+
+def _packed(rows: NDArray[np.float64]) -> bytes:
+    return np.where(np.isfinite(rows), rows, np.nan).astype(format.PACKED_CELL).tobytes(order="F")
 
 
 def _schema(number: int, name: str, data: bytes) -> records.Schema:

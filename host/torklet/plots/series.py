@@ -31,7 +31,8 @@ def line_points(
     if len(values) > 4 * _BUCKETS:
         keep = _extremes(values)
         times_s, values = times_s[keep], values[keep]
-    starts_s, ends_s = np.reshape(gaps, (-1, 2)).T
+    spans_s = np.reshape(gaps, (-1, 2))
+    starts_s, ends_s = spans_s[:, 0], spans_s[:, 1]
     after = np.searchsorted(times_s, starts_s, side="right")
     empty = after == np.searchsorted(times_s, ends_s)  # the simulator's truth goes on in a gap
     wide = ends_s - starts_s > (np.ptp(times_s) / _BUCKETS if len(times_s) else 0)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from torklet.tables.text import TableError
+from torklet.tables.units import find_unit
 
 Cells = NDArray[Any]  # of TEXT
 TEXT = np.dtypes.StringDType()
@@ -19,18 +20,28 @@ _NUMBER = re.compile(rf"[-+]?(?:{_DIGITS}|{_GROUPS}|(?i:inf|infinity))", re.ASCI
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")  # 1,234: about one, or over a thousand?
 _DECORATION = re.compile(r"^'|^=\"|\"$|(?<=\d)[ \u00a0\u202f\u2009'’](?=\d{3}(?!\d))")
 _CLOCK_OR_DATE = re.compile(r"\d+:\d\d[\d:.,]*|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T]\d+:\d\d.*)?")
+_WITH_UNIT = re.compile(rf"[-+−]?{_DIGITS}\s*(\D.{{0,15}})")
 _EVIDENCE_ROWS = 2000
 
 
 def is_value(cell: str) -> bool:
     """Whether a cell holds data: a number, a time or a list, but not a name or a note."""
     return bool(
-        _NUMBER.fullmatch(_undecorated(cell)) or _CLOCK_OR_DATE.fullmatch(cell) or list_items(cell)
+        _NUMBER.fullmatch(_undecorated(cell))
+        or _CLOCK_OR_DATE.fullmatch(cell)
+        or list_items(cell)
+        or unit_suffix(cell)
     )
 
 
 def is_missing(cell: str) -> bool:
     return cell.lower() in _MISSING
+
+
+def unit_suffix(cell: str) -> str:
+    """The known unit that follows the number in a cell such as `12.5 deg`, if there is one."""
+    found = _WITH_UNIT.fullmatch(cell)
+    return found[1] if found and find_unit(found[1]) else ""
 
 
 def list_items(cell: str) -> list[str]:

@@ -19,7 +19,8 @@ from torklet.tables.units import find_unit, split_header
 _SEPARATORS = "\t;|, "  # on a tie the earlier wins: it is less likely to be part of a cell
 _SAMPLE_ROWS = 200
 _BLOCK_CELLS = 100_000
-_COMMENT_MARKS = ("#", "%", "//")
+_WIDE_BRACKETS = str.maketrans("（）［］【】", "()[][]")
+_COMMENT = re.compile(r"%|//|#(?![A-Z/0]+[!?]|N/A)")  # a spreadsheet's #DIV/0! is a cell
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average", re.I)
 
 Row = tuple[int, list[str]]  # line number and cells
@@ -71,8 +72,8 @@ def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
     line = 1
     try:
         for cells in reader:
-            if reader.line_num > line and reader.line_num - line > 2 * len(cells):
-                raise csv.Error  # a note may have a few lines; this one has swallowed rows
+            if reader.line_num > line and _swallows_rows(cells, separator):
+                raise csv.Error
             row = [cell.strip() for cell in cells]
             while row and not row[-1]:
                 row.pop()
@@ -81,6 +82,12 @@ def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
             line = reader.line_num + 1
     except csv.Error:
         raise TableError(f'line {line} opens a quote (") that never closes. Remove it.') from None
+
+
+def _swallows_rows(cells: list[str], separator: str) -> bool:
+    """A quoted note may run over several lines, but they do not look like data."""
+    later_lines = (line.split(separator) for cell in cells for line in cell.split("\n")[1:])
+    return any(len(parts) > 1 and any(map(is_value, parts[:2])) for parts in later_lines)
 
 
 def _digits_understood(lines: list[str], separator: str) -> int:
@@ -94,11 +101,11 @@ def _digits_understood(lines: list[str], separator: str) -> int:
 
 def _find_header(rows: list[list[str]]) -> int | None:
     """Of the rows before the data, the one that names a time, or else the last of the widest."""
-    best, best_rank = None, (False, 0)
+    best, best_rank = None, (False, False, 0)
     for index, row in enumerate(rows[:-1]):
         filled = [cell for cell in row if not is_missing(cell)]
         values = sum(map(is_value, filled))
-        if filled and values == len(filled) and values >= min(best_rank[1], 2) + (best is None):
+        if values == len(filled) > 1:
             break
         below = next((it for it in rows[index + 1 :] if any(map(is_value, it))), [])
         names = _headers(row, "")
@@ -108,17 +115,17 @@ def _find_header(rows: list[list[str]]) -> int | None:
         )
         if not below or (values and not timed) or (best is not None and _is_unit_row(row)):
             continue
-        rank = (timed, len(filled))
+        rank = (timed, not values, len(filled))
         data_began = best is not None and any(is_value(c) for r in rows[best:index] for c in r)
         if rank > best_rank or (rank == best_rank and not data_began and not _is_comment(row)):
             best, best_rank = index, rank
-    if best is not None and best_rank == (False, 1) and len(rows[best + 1]) > 1:
+    if best is not None and best_rank == (False, True, 1) and len(rows[best + 1]) > 1:
         return None  # a title over a table that has no header
     return best
 
 
 def _headers(row: list[str], separator: str) -> list[str]:
-    headers = [" ".join(cell.split()) for cell in row]
+    headers = [" ".join(cell.translate(_WIDE_BRACKETS).split()) for cell in row]
     if headers[0] != "%time":  # which tells a ROS dump
         headers[0] = headers[0].lstrip("#%/ ")
     if separator != " ":
@@ -139,7 +146,7 @@ def _is_unit_row(row: list[str]) -> bool:
 
 
 def _is_comment(row: list[str]) -> bool:
-    return row[0].startswith(_COMMENT_MARKS) and not is_missing(row[0])
+    return bool(_COMMENT.match(row[0]))
 
 
 def _data_rows(rows: Iterable[Row], header: list[str]) -> Iterator[Row]:

@@ -5,11 +5,11 @@ import re
 import numpy as np
 
 from torklet.logs.format import MAX_COLUMNS
-from torklet.tables.cells import TEXT, Cells, is_missing, list_items
+from torklet.tables.cells import TEXT, Cells, is_missing, list_items, unit_suffix
 from torklet.tables.grid import Grid
 from torklet.tables.text import MAX_CELLS, too_large
 from torklet.tables.times import is_time_name
-from torklet.tables.units import split_header
+from torklet.tables.units import find_unit, split_header
 
 Named = list[tuple[str, Cells]]
 
@@ -31,7 +31,7 @@ def named_columns(grid: Grid) -> Named:
     ]
     if "field.name0" in headers:
         columns = _ros_joints(columns)
-    return [column for header, cells in columns for column in _spread_lists(header, cells)]
+    return [_lift_unit(*it) for column in columns for it in _spread_lists(*column)]
 
 
 def _tracker_headers(tracks: list[str], headers: list[str]) -> list[str]:
@@ -74,6 +74,18 @@ def _spread_lists(header: str, cells: Cells) -> Named:
     name = split_header(header)[0]
     unit = header.removeprefix(name)
     return [(f"{name}_{index}{unit}", items[:, index]) for index in range(width)]
+
+
+def _lift_unit(header: str, cells: Cells) -> tuple[str, Cells]:
+    """A unit that every cell carries, as in `12.5°`, moves to the header."""
+    suffix = unit_suffix(next((cell for cell in cells if not is_missing(cell)), ""))
+    if not suffix or not all(cell.endswith(suffix) or is_missing(cell) for cell in cells):
+        return header, cells
+    name, stated = split_header(header)
+    if stated not in (None, find_unit(suffix, name)):
+        return header, cells
+    bare = [cell if is_missing(cell) else cell.removesuffix(suffix).strip() for cell in cells]
+    return f"{name} [{suffix}]", np.array(bare, dtype=TEXT)
 
 
 def _check_size(width: int, height: int) -> None:

@@ -130,13 +130,13 @@ def _find_old(columns: list[_Column], new: str, old: str) -> _Column:
 
 
 def _find_time(columns: list[_Column]) -> _Column | None:
-    """By name, or else a first column in a unit of time. Plain `t` comes before `T`."""
+    """By name, `T` last as it may be a temperature; or else a first column in a unit of time."""
     preference = list(times.TIME_NAMES)
     named = [column for column in columns if times.is_time_name(column.name)]
     named = [it for it in named if not it.unit or it.unit.si == "s" or it.name == "t"]
     if named:
         return min(
-            named, key=lambda it: (preference.index(times.time_key(it.name)), it.name != "t")
+            named, key=lambda it: (it.name == "T", preference.index(times.time_key(it.name)))
         )
     first = columns[0]
     return first if first.unit and first.unit.si == "s" else None

@@ -4,7 +4,6 @@ import codecs
 import io
 from pathlib import Path
 
-from torklet.errors import InputError
 from torklet.logs.reader import open_bytes
 
 MAX_BYTES = 512 << 20
@@ -42,10 +41,11 @@ def read_lines(path: Path) -> list[str]:
         raise too_large(f"{MAX_BYTES >> 20} MB")
     data = content.getvalue()
     if data.startswith(_WORKBOOK_MARKS):
-        raise InputError(f"{path} is a workbook or a zip file. Save the sheet as CSV.")
+        raise TableError("it is a workbook or a zip file. Save the sheet as CSV.")
     text = _decode(data).replace("\ufeff", "").rstrip("\x1a\0")
     if "\0" in text:
-        raise InputError(f"{path} is not text. Give a table such as CSV, or a Torklet log.")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise TableError(f"line {line} is not text: it has a zero byte. Give a CSV file or a log.")
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     if text.count("\n") > MAX_ROWS:
         raise too_large(f"{MAX_ROWS:,} lines")
