@@ -62,6 +62,7 @@ SAME_AS_CLEAN = {
     "units after a slash": "t/ms,arm / °\n" + IN_DEGREES,
     "units with spaces": "time (ms) arm [deg]\n" + IN_DEGREES.replace(",", " "),
     "units in a row": "t,arm\nms,deg\n" + IN_DEGREES,
+    "a row of no units": CLEAN.replace("arm", "arm\n-,-"),
     "units in cells": "t,arm\n" + IN_DEGREES.replace(",", " ms,").replace("\n", "°\n"),
     "thousands": 't (ms),arm\n0,0.125\n500,-1.5\n"1,000",2',
     "typeset minus": CLEAN.replace("-", "−"),
@@ -81,6 +82,14 @@ def test_options_supply_what_a_file_lacks(read):
     assert_is_clean(read("a,Q1\n" + IN_DEGREES, columns={"t": "a", "arm": "q1"}, units=MS_DEG))
     assert_is_clean(read("Title\n" + IN_DEGREES, columns={"t": "1", "arm": "2"}, units=MS_DEG))
     assert_is_clean(read(CLEAN.replace("arm", "arm [rad]"), units={"*": "deg"}))
+
+
+def test_a_date_in_the_title_does_not_outweigh_a_small_table(read):
+    assert read("# Exported: 2022-02-04\nt,arm\n0,0\n1,1\n").numbers("arm").tolist() == [0, 1]
+
+
+def test_accents_match_however_they_are_stored(read):
+    assert read("t,e\u0301paule\n0,1\n").find("\u00c9paule")
 
 
 def test_flags_are_parsed():

@@ -90,13 +90,14 @@ def _swallows_rows(cells: list[str], separator: str) -> bool:
     return any(len(parts) > 1 and any(map(is_value, parts[:2])) for parts in later_lines)
 
 
-def _digits_understood(lines: list[str], separator: str) -> int:
-    """The right separator leaves the most digits in cells that read as values."""
+def _digits_understood(lines: list[str], separator: str) -> tuple[int, int]:
+    """The right separator leaves the most digits in values, above all in rows of several."""
     sample = islice(filter(str.strip, lines), _SAMPLE_ROWS)
     rows = [next(_rows([line], separator), (0, []))[1] for line in sample]
     if all(len(row) < 2 for row in rows) and separator != ",":
-        return -1
-    return sum(sum(map(str.isdigit, cell)) for row in rows for cell in row if is_value(cell))
+        return -1, -1
+    digits = [[sum(map(str.isdigit, cell)) for cell in row if is_value(cell)] for row in rows]
+    return sum(sum(row) for row in digits if len(row) > 1), sum(map(sum, digits))
 
 
 def _find_header(rows: list[list[str]]) -> int | None:
@@ -126,7 +127,7 @@ def _find_header(rows: list[list[str]]) -> int | None:
 
 def _headers(row: list[str], separator: str) -> list[str]:
     headers = [" ".join(cell.translate(_WIDE_BRACKETS).split()) for cell in row]
-    if headers[0] != "%time":  # which tells a ROS dump
+    if headers[0].lower() != "%time":  # which tells a ROS dump
         headers[0] = headers[0].lstrip("#%/ ")
     if separator != " ":
         return headers
@@ -140,8 +141,8 @@ def _headers(row: list[str], separator: str) -> list[str]:
 
 
 def _is_unit_row(row: list[str]) -> bool:
-    units = [cell.strip("()[]") for cell in row if not is_missing(cell)]
-    known = sum(find_unit(unit) is not None for unit in units)
+    units = [cell.strip("()[]") for cell in row if cell]
+    known = sum(unit == "-" or find_unit(unit) is not None for unit in units)
     return 2 * known >= len(units) > 0 and not any(map(is_value, row))
 
 

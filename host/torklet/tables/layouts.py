@@ -29,7 +29,7 @@ def named_columns(grid: Grid) -> Named:
         for place, (header, cells) in enumerate(zip(headers, grid.cells.T, strict=True), 1)
         if header or (cells != "").any()
     ]
-    if "field.name0" in headers:
+    if "field.name0" in map(str.lower, headers):
         columns = _ros_joints(columns)
     return [_lift_unit(*it) for column in columns for it in _spread_lists(*column)]
 
@@ -46,11 +46,11 @@ def _tracker_headers(tracks: list[str], headers: list[str]) -> list[str]:
 
 def _ros_joints(columns: Named) -> Named:
     """`rostopic echo -p` puts a JointState's names in cells, and their order can change."""
-    by_header = dict(columns)
+    by_header = {header.lower(): cells for header, cells in columns}
     others = []
     joints: dict[str, Cells] = {}
     for header, cells in columns:
-        field = _ROS_JOINT_FIELD.fullmatch(header)
+        field = _ROS_JOINT_FIELD.fullmatch(header.lower())
         if not field or (names := by_header.get(f"field.name{field[2]}")) is None:
             others.append((header, cells))
         elif field[1] != "name":

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import unicodedata
 from pathlib import Path
 
 from torklet.logs.reader import open_bytes
@@ -42,7 +43,7 @@ def read_lines(path: Path) -> list[str]:
     data = content.getvalue()
     if data.startswith(_WORKBOOK_MARKS):
         raise TableError("it is a workbook or a zip file. Save the sheet as CSV.")
-    text = _decode(data).replace("\ufeff", "").rstrip("\x1a\0")
+    text = unicodedata.normalize("NFC", _decode(data)).replace("\ufeff", "").rstrip("\x1a\0")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise TableError(f"line {line} is not text: it has a zero byte. Give a CSV file or a log.")
