@@ -1,0 +1,213 @@
+"""A board that runs its files in a child interpreter, in lock-step with the simulated world."""
+
+import json
+import random
+import signal
+import tempfile
+import threading
+from array import array
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Self
+
+from torklet_sim.chips import load_chip
+from torklet_sim.errors import SimulationError
+from torklet_sim.guest import wire
+from torklet_sim.guest_process import GuestProcess
+from torklet_sim.hardware import Hardware
+from torklet_sim.interpreter import Interpreter, find_interpreter
+from torklet_sim.loader import stage
+from torklet_sim.peripherals import Peripherals, RefusedError
+from torklet_sim.serial_link import SerialLine
+from torklet_sim.world import World
+
+_USB_RETRY_NS = 1_000_000  # how soon bytes that found no room are offered again
+
+
+class VirtualBoard:
+    """Boots `main.py` from `files`. Time passes only inside `run_until`.
+
+    What the board does depends on the seed and on when the host writes, not on the step size.
+    """
+
+    _guest: GuestProcess
+    _held_record: tuple[int, int, int, int] | None  # the guest's first from beyond the present
+
+    def __init__(
+        self,
+        hardware: Hardware,
+        files: Mapping[str, bytes],
+        *,
+        seed: int = 0,
+        interpreter: Interpreter | None = None,
+        world: World | None = None,
+    ) -> None:
+        self._chip = load_chip(hardware.chip)
+        self.world = world or World(hardware, seed)
+        self.interpreter = interpreter or find_interpreter()
+        self._random = random.Random(seed)
+        self._unique_id = list(self._random.randbytes(6))
+        self._to_board = SerialLine(self._chip.link_bytes_per_s)
+        self._to_host = SerialLine(self._chip.link_bytes_per_s)
+        self._now_ns = 0
+        self._is_usable = True
+        self._handlers: dict[int, Callable[[int, int, int], None]] = {
+            wire.CONSOLE: self._on_console,
+            wire.LEVEL: self._on_level,
+            wire.DUTY: self._on_duty,
+            wire.SYNC: self._on_sync,
+            wire.INPUTS: self._on_inputs,
+            wire.FREQUENCY: self._on_frequency,
+            wire.I2C: self._on_i2c,
+            wire.CALL: self._on_call,
+            wire.RESET: self._on_reset,
+        }
+        with ExitStack() as cleanup:
+            folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="torklet-board-"))
+            self._file_system = Path(folder) / "flash"
+            self._file_system.mkdir()
+            stage(files, self._file_system, viper=self.interpreter.has_viper, meter=True)
+            self._boot(0, wire.POWER_ON_RESET)
+            self._cleanup = cleanup.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._is_usable = False
+        self._guest.close()
+        self._cleanup.close()
+
+    @property
+    def now_s(self) -> float:
+        return self._now_ns / 1e9
+
+    def write(self, data: bytes) -> None:
+        """Start sending to the board, behind whatever is still on its way."""
+        self._to_board.send(self._now_ns, bytes(data))
+
+    def run_until(self, time_s: float) -> bytes:
+        """Advance to that time, and return the bytes that reached the host meanwhile."""
+        if not self._is_usable:
+            raise SimulationError("The virtual board has stopped; start a new one.")
+        with _interrupt_deferred():
+            self._is_usable = False  # an exception leaves the guest in mid-request
+            self._now_ns = now_ns = max(self._now_ns, round(time_s * 1e6) * 1000)
+            record, handlers = self._held_record or self._guest.read_record(), self._handlers
+            while record[0] <= now_ns:
+                time_ns, kind, target, value = record
+                handlers[kind](time_ns, target, value)
+                record = self._guest.read_record()
+            self._held_record = record
+            self.world.advance_to(now_ns // 1000)
+            self._is_usable = True
+        return self._to_host.receive(now_ns)
+
+    def time_of_clock(self, ticks_us: int) -> float:
+        """The simulated time, nearest to now, at which `time.ticks_us()` had that value."""
+        now_us, half = self._now_ns // 1000, wire.TICKS_PERIOD // 2
+        clock_us = wire.BOOT_TICKS_US + now_us - self._boot_ns // 1000
+        return (now_us + (ticks_us - clock_us + half) % wire.TICKS_PERIOD - half) / 1e6
+
+    def _boot(self, time_ns: int, cause: int) -> None:
+        self._boot_ns, self._reset_cause = time_ns, cause
+        self._peripherals = Peripherals(self._chip, self.world.wiring)
+        self._held_record = None
+        self._guest = GuestProcess(self.interpreter, self._file_system)
+
+    def _describe(self) -> dict[str, Any]:
+        return {
+            "chip": asdict(self._chip),
+            "boot_ns": self._boot_ns,
+            "byte_ns": self._to_host.byte_ns,
+            "reset_cause": self._reset_cause,
+            "unique_id": self._unique_id,
+        }
+
+    def _on_call(self, _time_ns: int, _target: int, length: int) -> None:
+        name, arguments = json.loads(self._guest.read(length))
+        calls: dict[str, Callable[..., object]] = {
+            "describe": self._describe,
+            "random_bytes": lambda count: list(self._random.randbytes(max(count, 0))),
+            "open_pin": self._peripherals.open_pin,
+            "open_i2c": self._peripherals.open_i2c,
+            "watch_pin": self._peripherals.watch_pin,
+            "watch_encoder": self._peripherals.watch_encoder,
+        }
+        try:
+            answer = json.dumps([None, calls[name](*arguments)]).encode()
+        except (RefusedError, TypeError) as refusal:
+            answer = json.dumps([str(refusal), None]).encode()
+        self._guest.reply(len(answer), 0, answer)
+
+    def _on_sync(self, time_ns: int, _target: int, room: int) -> None:
+        """Grant time up to now, or up to the first byte that the guest has no room for."""
+        self._to_board.receive(self._boot_ns)  # lost on a board that was still booting
+        arrivals_ns, data = self._to_board.receive_timed(self._now_ns, room)
+        horizon_ns = self._now_ns
+        if (left_ns := self._to_board.next_arrival_ns()) is not None:
+            horizon_ns = min(horizon_ns, left_ns - 1 if room else time_ns + _USB_RETRY_NS)
+        self._guest.reply(horizon_ns, len(data), array("q", arrivals_ns).tobytes() + data)
+
+    def _on_console(self, time_ns: int, _target: int, length: int) -> None:
+        self._to_host.send(time_ns, self._guest.read(length))
+
+    def _on_level(self, time_ns: int, handle: int, level: int) -> None:
+        self.world.advance_to(time_ns // 1000)
+        self._peripherals.set_level(handle, level)
+
+    def _on_duty(self, time_ns: int, handle: int, duty: int) -> None:
+        self.world.advance_to(time_ns // 1000)
+        self._peripherals.set_duty(handle, duty)
+
+    def _on_frequency(self, _time_ns: int, handle: int, hz: int) -> None:
+        refusal = (self._peripherals.set_frequency(handle, hz) or "").encode()
+        self._guest.reply(len(refusal), 0, refusal)
+
+    def _on_inputs(self, time_ns: int, slot: int, _value: int) -> None:
+        self.world.advance_to(time_ns // 1000)
+        readings = self._peripherals.read_inputs(slot)
+        self._guest.reply(len(readings), 0, readings)
+
+    def _on_i2c(self, time_ns: int, target: int, counts: int) -> None:
+        self.world.advance_to(time_ns // 1000)
+        written = self._guest.read(counts >> 16)
+        data = self._peripherals.transfer_i2c(target >> 8, target & 0xFF, written, counts & 0xFFFF)
+        self._guest.reply(data is not None, 0, data or b"")
+
+    def _on_reset(self, time_ns: int, _target: int, _value: int) -> None:
+        self._guest.close()
+        self.world.advance_to(time_ns // 1000)
+        self.world.wiring.release_all()
+        self._boot((time_ns // 1000 + 1000 * self._chip.timing.reboot_ms) * 1000, wire.HARD_RESET)
+
+
+@contextmanager
+def _interrupt_deferred() -> Iterator[None]:
+    """Hold one Ctrl-C until the step is whole, so that the host can go on to disarm the board."""
+    if (
+        threading.current_thread() is not threading.main_thread()
+        or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
+    ):
+        yield
+        return
+    is_interrupted = False
+
+    def hold(*_: object) -> None:
+        nonlocal is_interrupted
+        if is_interrupted:
+            raise KeyboardInterrupt
+        is_interrupted = True
+
+    signal.signal(signal.SIGINT, hold)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if is_interrupted:
+        raise KeyboardInterrupt

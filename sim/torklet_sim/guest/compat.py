@@ -1,0 +1,99 @@
+"""The few places where MicroPython and CPython need different code."""
+
+import builtins
+import errno
+import io
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+IS_MICROPYTHON = sys.implementation.name == "micropython"
+INT64 = "l" if IS_MICROPYTHON else "q"  # MicroPython allocates for each "q" item that it reads
+
+native: "Any"  # MicroPython's module of that name
+
+
+class _CountedBuffer(io.BytesIO):
+    """A BytesIO with MicroPython's counted `readinto` and `write`, which need no slices."""
+
+    def readinto(self, buffer: "Any", count: int = -1) -> int:
+        return super().readinto(buffer if count < 0 else memoryview(buffer)[:count])
+
+    def write(self, data: "Any", start: int = 0, count: int = -1) -> int:
+        return super().write(data if count < 0 else bytes(data)[start : start + count])
+
+
+def _cpython_receive(buffer: "Any", count: int) -> int:
+    view = memoryview(buffer).cast("B")[:count]
+    return sys.stdin.buffer.readinto(view)  # type: ignore[union-attr, no-any-return]
+
+
+def _cpython_send(data: "Any", count: int) -> None:
+    sys.stdout.buffer.write(memoryview(data)[:count])
+    sys.stdout.buffer.flush()
+
+
+Buffer: "Any"
+receive: "Any"
+send: "Any"
+if IS_MICROPYTHON:
+    native = __import__("micropython")
+    Buffer = io.BytesIO
+    receive = sys.stdin.buffer.readinto  # type: ignore[union-attr]
+    send = sys.stdout.buffer.write
+else:
+    Buffer, receive, send = _CountedBuffer, _cpython_receive, _cpython_send
+
+
+def no_device_error() -> OSError:
+    return OSError(errno.ENODEV) if IS_MICROPYTHON else OSError(errno.ENODEV, "ENODEV")
+
+
+def power_off() -> "NoReturn":
+    """End the process in a way that no `except` in the firmware can catch."""
+    if IS_MICROPYTHON:
+        os.system("kill -KILL $PPID")  # it has no `_exit`; the shell's parent is this process
+    os._exit(0)
+
+
+def format_exception(error: BaseException) -> str:
+    """A traceback in MicroPython's layout, without the virtual board's own frames."""
+    if IS_MICROPYTHON:
+        text = io.StringIO()
+        sys.print_exception(error, text)  # type: ignore[attr-defined]
+        lines = text.getvalue().splitlines()
+    else:
+        from traceback import walk_tb
+
+        lines = ["Traceback (most recent call last):"]
+        for frame, line in walk_tb(error.__traceback__):
+            code = frame.f_code
+            path = os.path.relpath(code.co_filename).replace(os.sep, "/")
+            lines.append(f'  File "{path}", line {line}, in {code.co_name}')
+        lines.append(f"{type(error).__name__}: {error}")
+    return "".join(line + "\n" for line in lines if not line.startswith('  File "../'))
+
+
+def substitute_modules(modules: "dict[str, Any]") -> None:
+    """Make the board's files import these in place of the interpreter's own."""
+    sys.path[:1] = ["", "lib"]
+    if IS_MICROPYTHON:
+        del sys.path[2:]
+        sys.modules.update(modules)
+        return
+    real_import, root = builtins.__import__, os.getcwd()
+
+    # The standard library must go on seeing the real ones.
+    def board_import(
+        name: str, scope: "Any" = None, _: "Any" = None, names: "Any" = (), level: int = 0
+    ) -> "Any":
+        if level == 0 and name in modules:
+            importer = (scope or {}).get("__file__", "")
+            if os.path.abspath(importer).startswith(root):
+                return modules[name]
+        return real_import(name, scope, None, names, level)
+
+    builtins.__import__ = board_import  # type: ignore[assignment]

@@ -1,0 +1,127 @@
+"""The board's end of the serial link: a small input buffer, and an output FIFO that can block.
+
+The simulator grants time together with the bytes that arrive in it, so this is also where the
+guest waits for the simulator.
+"""
+
+from array import array
+
+from . import clock, pipe
+from .clock import CALL_INSTRUCTIONS, catch_up
+from .compat import INT64
+from .config import byte_ns, chip, timing
+from .wire import CONSOLE, SYNC
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_INPUT_BYTES: int = chip["input_buffer_bytes"]
+_FIFO_BYTES: int = chip["write_burst_bytes"]
+_RETRY_NS: int = 1000 * timing["write_retry_us"]
+_BYTE_INSTRUCTIONS = 30
+_GRANT_BYTES = 1024
+
+interrupt_byte = 0x03
+
+# On their way: the bytes that arrive up to the horizon.
+_horizon_ns = -1
+_coming = bytearray(_GRANT_BYTES)
+_arrivals_ns = array(INT64, [0] * _GRANT_BYTES)
+_coming_count = 0
+_arrived_count = 0
+
+# Arrived and not yet read, in a ring.
+_ring = bytearray(_INPUT_BYTES)
+_oldest = 0
+waiting = 0
+
+_drained_ns = 0  # when the output FIFO will be empty
+
+
+def _take_arrivals() -> None:
+    global _arrived_count, waiting
+    clock.due_ns = now_ns = clock.now_ns  # still due, should an interrupt cut this short
+    while True:
+        while _arrived_count < _coming_count:
+            if _arrivals_ns[_arrived_count] > now_ns:
+                clock.due_ns = _arrivals_ns[_arrived_count]
+                return
+            byte = _coming[_arrived_count]
+            _arrived_count += 1
+            if byte == interrupt_byte:
+                raise KeyboardInterrupt
+            if waiting < _INPUT_BYTES:
+                _ring[(_oldest + waiting) % _INPUT_BYTES] = byte
+                waiting += 1
+        if now_ns <= _horizon_ns:
+            clock.due_ns = _horizon_ns + 1
+            return
+        _ask_for_time(now_ns)
+
+
+def _ask_for_time(now_ns: int) -> None:
+    global _horizon_ns, _coming_count, _arrived_count
+    pipe.post(now_ns, SYNC, 0, _GRANT_BYTES if chip["input_overflows"] else _INPUT_BYTES - waiting)
+    _horizon_ns = pipe.exchange()
+    _coming_count = pipe.reply[1]
+    _arrived_count = 0
+    if _coming_count:
+        pipe.receive(_arrivals_ns, 8 * _coming_count)
+        pipe.receive(_coming, _coming_count)
+
+
+clock.on_due = _take_arrivals
+
+
+def readinto(buffer: "Any", count: int = -1) -> int:
+    """Blocks until it has them all."""
+    global _oldest, waiting
+    if count < 0 or count > len(buffer):
+        count = len(buffer)
+    catch_up(CALL_INSTRUCTIONS + _BYTE_INSTRUCTIONS * count)
+    for index in range(count):
+        while not waiting:
+            clock.wait_until(clock.due_ns)
+        buffer[index] = _ring[_oldest]
+        _oldest = (_oldest + 1) % _INPUT_BYTES
+        waiting -= 1
+    return count
+
+
+def read(count: int) -> bytes:
+    buffer = bytearray(count)
+    readinto(buffer)
+    return bytes(buffer)
+
+
+def write(data: "Any", start: int = -1, count: int = -1) -> int:
+    """`write(data)`, `write(data, count)` or `write(data, start, count)`."""
+    global _drained_ns
+    if isinstance(data, str):
+        data = data.encode()
+    end = len(data)
+    if count < 0:
+        count, start = end if start < 0 else start, 0
+    if start + count < end:
+        end = start + count
+    count = end - start if end > start else 0
+    now_ns = catch_up(CALL_INSTRUCTIONS + _BYTE_INSTRUCTIONS * count)
+    while start < end:
+        if _drained_ns < now_ns:
+            _drained_ns = now_ns
+        room = _FIFO_BYTES + (now_ns - _drained_ns) // byte_ns
+        taken = room if room < end - start else end - start
+        pipe.post(now_ns, CONSOLE, 0, taken)
+        pipe.attach(data, start, taken)
+        _drained_ns += taken * byte_ns
+        start += taken
+        if start < end:
+            now_ns += _RETRY_NS - now_ns % _RETRY_NS
+            clock.wait_until(now_ns)
+    return count
+
+
+def write_text(text: str) -> int:
+    write(text.replace("\n", "\r\n"))
+    return len(text)

@@ -1,0 +1,97 @@
+"""`machine.I2C`. A transfer blocks for its bits and the port's overhead."""
+
+from . import clock, compat, pipe, wire
+from .config import chip, timing
+from .pins import Pin, pad_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_OVERHEAD_NS: int = 1000 * timing["i2c_overhead_us"]
+_BITS_PER_BYTE = 9  # with its acknowledge
+_LONGEST_BYTES = 0x7FFF
+_NOTHING = b""
+
+
+class I2C:
+    def __init__(
+        self,
+        id: int = 0,
+        *,
+        scl: Pin | None = None,
+        sda: Pin | None = None,
+        freq: int = 400_000,
+        timeout: int = 50_000,
+    ) -> None:
+        given = {"scl": scl, "sda": sda}
+        handles = {role: pad_of(pin).handle for role, pin in given.items() if pin is not None}
+        if handles and chip["port"] == "mimxrt":
+            raise TypeError("extra keyword arguments given")
+        if freq <= 0:
+            raise ValueError("freq must be positive")
+        pipe.call("open_i2c", id, handles)
+        self._id = id
+        self._bit_ns = 1_000_000_000 // freq
+        self._register = bytearray(4)
+
+    def scan(self) -> "list[int]":
+        return [addr for addr in range(0x08, 0x78) if self._attempt(addr, 0, _NOTHING, _NOTHING)]
+
+    def writeto(self, addr: int, buf: "Any", stop: bool = True) -> int:
+        self._transfer(addr, 0, buf, _NOTHING)
+        return len(buf)
+
+    def readfrom_into(self, addr: int, buf: "Any", stop: bool = True) -> None:
+        self._transfer(addr, 0, _NOTHING, buf)
+
+    def readfrom(self, addr: int, nbytes: int, stop: bool = True) -> bytes:
+        buf = bytearray(nbytes)
+        self.readfrom_into(addr, buf)
+        return bytes(buf)
+
+    def writeto_mem(self, addr: int, memaddr: int, buf: "Any", *, addrsize: int = 8) -> None:
+        self._transfer(addr, self._select(memaddr, addrsize), buf, _NOTHING)
+
+    def readfrom_mem_into(self, addr: int, memaddr: int, buf: "Any", *, addrsize: int = 8) -> None:
+        self._transfer(addr, self._select(memaddr, addrsize), _NOTHING, buf)
+
+    def readfrom_mem(self, addr: int, memaddr: int, nbytes: int, *, addrsize: int = 8) -> bytes:
+        buf = bytearray(nbytes)
+        self.readfrom_mem_into(addr, memaddr, buf, addrsize=addrsize)
+        return bytes(buf)
+
+    def _select(self, register: int, bits: int) -> int:
+        """Spell out a register's address, high byte first. Returns its length."""
+        if bits & 7 or bits > 32:
+            raise ValueError("invalid addrsize")
+        count = bits >> 3
+        for index in range(count):
+            bits -= 8
+            self._register[index] = register >> bits & 0xFF
+        return count
+
+    def _transfer(self, address: int, register_bytes: int, data: "Any", into: "Any") -> None:
+        if not self._attempt(address, register_bytes, data, into):
+            raise compat.no_device_error()
+
+    def _attempt(self, address: int, register_bytes: int, data: "Any", into: "Any") -> bool:
+        writes, reads = register_bytes + len(data), len(into)
+        if writes + reads > _LONGEST_BYTES:
+            raise ValueError("transfer too long")
+        # The device acts between the two halves: it has heard everything, and latches its answer.
+        bits = 1 + _BITS_PER_BYTE * (1 + writes)
+        if writes and reads:
+            bits += 1 + _BITS_PER_BYTE  # a repeated start, and the address again
+        now_ns = clock.catch_up(0) + _OVERHEAD_NS + bits * self._bit_ns
+        clock.wait_until(now_ns)
+        pipe.post(now_ns, wire.I2C, self._id << 8 | address & 0x7F, writes << 16 | reads)
+        pipe.attach(self._register, 0, register_bytes)
+        if data:
+            pipe.attach(data)
+        if not pipe.exchange():
+            return False
+        if reads:
+            pipe.receive(into, reads)
+        clock.wait_until(now_ns + (1 + _BITS_PER_BYTE * reads) * self._bit_ns)
+        return True

@@ -1,0 +1,1 @@
+"""What the firmware gets when it imports `machine`, `time` and the rest."""

@@ -1,0 +1,40 @@
+"""The board's `machine`."""
+
+from .. import clock, config, pins, pipe, wire
+from ..i2c import I2C as I2C
+from ..pins import PWM as PWM
+from ..pins import Pin as Pin
+
+PWRON_RESET = wire.POWER_ON_RESET
+HARD_RESET = wire.HARD_RESET
+WDT_RESET = 3
+SOFT_RESET = 5
+
+if config.chip["encoder_units"]:
+    Encoder = pins.Encoder
+
+
+def freq(hz: int | None = None) -> int | None:
+    if hz is None:
+        return clock.cpu_hz
+    choices = config.chip["cpu_choices_hz"]
+    if not choices:
+        raise NotImplementedError("machine.freq set")
+    if hz not in choices:
+        raise ValueError(f"frequency must be one of {choices}")
+    clock.catch_up(0)
+    clock.set_cpu_hz(hz)
+    return None
+
+
+def reset() -> None:
+    pipe.post(clock.catch_up(0), wire.RESET, 0, 0)
+    pipe.exchange()
+
+
+def reset_cause() -> int:
+    return config.reset_cause
+
+
+def unique_id() -> bytes:
+    return config.unique_id

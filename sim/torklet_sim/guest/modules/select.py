@@ -1,0 +1,48 @@
+"""The board's `select`, for the console."""
+
+from .. import clock, console
+from ..clock import CALL_INSTRUCTIONS, catch_up
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Events = tuple[tuple[Any, int], ...]
+
+POLLIN = 1
+POLLOUT = 4
+
+
+class poll:
+    def __init__(self) -> None:
+        self._masks: dict[Any, int] = {}
+        # The answers with and without input waiting, built ahead so that polling allocates nothing.
+        self._with_input: Events = ()
+        self._without_input: Events = ()
+
+    def register(self, stream: "Any", mask: int = POLLIN | POLLOUT) -> None:
+        self._masks[stream] = mask
+        self._with_input = self._events(POLLIN | POLLOUT)
+        self._without_input = self._events(POLLOUT)  # writable even when a write would block
+
+    modify = register
+
+    def unregister(self, stream: "Any") -> None:
+        self.register(stream, 0)
+
+    def ipoll(self, timeout_ms: int = -1) -> "Events":
+        now_ns = catch_up(CALL_INSTRUCTIONS)
+        if timeout_ms:
+            end_ns = now_ns + 1_000_000 * timeout_ms
+            while not (self._with_input if console.waiting else self._without_input):
+                if timeout_ms > 0 and clock.due_ns > end_ns:
+                    clock.wait_until(end_ns)
+                    break
+                clock.wait_until(clock.due_ns)
+        return self._with_input if console.waiting else self._without_input
+
+    def poll(self, timeout_ms: int = -1) -> "list[tuple[Any, int]]":
+        return list(self.ipoll(timeout_ms))
+
+    def _events(self, ready: int) -> "Events":
+        return tuple((stream, mask & ready) for stream, mask in self._masks.items() if mask & ready)

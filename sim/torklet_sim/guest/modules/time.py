@@ -1,0 +1,40 @@
+"""The board's `time`."""
+
+from ..clock import CALL_INSTRUCTIONS, catch_up, wait_until
+from ..config import boot_ns
+from ..wire import BOOT_TICKS_MS, BOOT_TICKS_US, TICKS_PERIOD
+
+_MASK = TICKS_PERIOD - 1
+_HALF = TICKS_PERIOD // 2
+
+
+def ticks_us() -> int:
+    return (catch_up(CALL_INSTRUCTIONS) - boot_ns) // 1000 + BOOT_TICKS_US & _MASK
+
+
+def ticks_ms() -> int:
+    return (catch_up(CALL_INSTRUCTIONS) - boot_ns) // 1_000_000 + BOOT_TICKS_MS & _MASK
+
+
+def ticks_diff(later: int, earlier: int) -> int:
+    return (later - earlier + _HALF & _MASK) - _HALF
+
+
+def ticks_add(ticks: int, delta: int) -> int:
+    if not -_HALF < delta < _HALF:
+        raise OverflowError("ticks interval overflow")
+    return ticks + delta & _MASK
+
+
+def sleep_us(duration_us: int) -> None:
+    if not isinstance(duration_us, int):
+        raise TypeError("can't convert float to int")
+    wait_until(catch_up(CALL_INSTRUCTIONS) + 1000 * duration_us)
+
+
+def sleep_ms(duration_ms: int) -> None:
+    sleep_us(1000 * duration_ms)
+
+
+def sleep(duration_s: float) -> None:
+    sleep_ms(int(1000 * duration_s))

@@ -1,0 +1,69 @@
+"""The guest's end of the lock-step: records out, replies in."""
+
+import json
+from array import array
+from struct import pack_into
+
+from . import compat
+from .wire import CALL, RECORD, RECORD_BYTES, REPLY_BYTES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_OUTBOX_BYTES = 1 << 17  # a batch, and the longest payload on top
+_BATCH_BYTES = 4096
+
+_outbox = compat.Buffer(bytearray(_OUTBOX_BYTES))
+_batch = bytearray(_OUTBOX_BYTES)
+_record = bytearray(RECORD_BYTES)
+
+reply = array(compat.INT64, [0, 0])
+attach = _outbox.write  # (data, start, count): the payload of the record just posted
+
+
+def post(time_ns: int, kind: int, target: int, value: int) -> None:
+    if _outbox.tell() > _BATCH_BYTES:
+        _flush()
+    pack_into(RECORD, _record, 0, time_ns, kind, target, value)
+    attach(_record)
+
+
+def exchange() -> int:
+    """Send all that is posted, and wait for the `reply` to the last. Returns its first number."""
+    _flush()
+    receive(reply, REPLY_BYTES)
+    return reply[0]
+
+
+def receive(buffer: "Any", count: int) -> None:
+    if compat.receive(buffer, count) != count:
+        compat.power_off()
+
+
+def receive_text(count: int) -> str:
+    text = bytearray(count)
+    receive(text, count)
+    return text.decode()
+
+
+def call(name: str, *arguments: "Any") -> "Any":
+    """Ask the simulator something while setting up. This allocates, and takes no time."""
+    question = json.dumps([name, arguments]).encode()
+    post(0, CALL, 0, len(question))
+    attach(question)
+    refusal, result = json.loads(receive_text(exchange()))
+    if refusal:
+        raise ValueError(refusal)
+    return result
+
+
+def _flush() -> None:
+    count = _outbox.tell()
+    _outbox.seek(0)
+    _outbox.readinto(_batch, count)
+    _outbox.seek(0)
+    try:
+        compat.send(_batch, count)
+    except OSError:
+        compat.power_off()

@@ -1,0 +1,33 @@
+"""The records that the guest sends to the simulator. Both sides import this file.
+
+The guest keeps its own clock and runs freely up to a horizon that the simulator grants. Outputs
+are posted with their time, and travel with the next request; only requests wait for a reply.
+"""
+
+RECORD = "<qHHi"  # time in ns, kind, target, value
+RECORD_BYTES = 16
+REPLY = "<qq"  # two numbers lead each reply
+REPLY_BYTES = 16
+
+# Posts
+CONSOLE = 0  # `value` bytes follow
+LEVEL = 1  # pin `target` is driven to `value`, or RELEASED
+DUTY = 2  # pin `target` is high for `value` parts of FULL_DUTY
+
+# Requests, and their replies
+SYNC = 3  # room for `value` console bytes -> horizon, count; their arrival times; the bytes
+INPUTS = 4  # slot `target` is wanted from now on -> a length; a 64-bit reading for each slot
+FREQUENCY = 5  # PWM on pin `target` at `value` Hz, 0 for off -> the length of a refusal; its text
+I2C = 6  # target: bus << 8 | address, value: writes << 16 | reads -> acknowledged; the bytes read
+CALL = 7  # `value` bytes of JSON [name, arguments] -> the length of JSON [refusal, result]; that
+RESET = 8  # never answered
+
+RELEASED = -1  # also the reading of a floating pin
+FULL_DUTY = 1_000_000_000
+
+TICKS_PERIOD = 1 << 30
+BOOT_TICKS_US = TICKS_PERIOD - 500_000  # so that every run crosses a wrap
+BOOT_TICKS_MS = TICKS_PERIOD - 500
+
+POWER_ON_RESET = 1
+HARD_RESET = 2

@@ -1,0 +1,105 @@
+"""The child process that runs a board's files, and the pipes to it."""
+
+import contextlib
+import os
+import shutil
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+from torklet_sim import guest
+from torklet_sim.errors import SetupError, SimulationError
+from torklet_sim.guest import wire
+from torklet_sim.interpreter import Interpreter
+
+_PACKAGE = "_torklet_guest"
+_START = f"import sys; sys.path[0] = '..'; from {_PACKAGE}.startup import boot; boot()"
+_MICROPYTHON_OPTIONS = ("-X", "heapsize=8M")  # objects are twice a board's size, and it compiles
+_CPYTHON_OPTIONS = ("-S", "-B", "-X", "utf8")  # without the PC's packages, as on a board
+_EXIT_TIMEOUT_S = 1
+
+_RECORD = struct.Struct(wire.RECORD)
+_REPLY = struct.Struct(wire.REPLY)
+
+# A terminal sends Ctrl-C to its whole process group, but the host must still be able to disarm.
+if sys.platform == "win32":
+    _OWN_GROUP = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+else:
+    _OWN_GROUP = {"start_new_session": True}
+
+
+class GuestProcess:
+    """Boots from `file_system`, and keeps its own files beside that folder.
+
+    The child ends by itself when its pipes close, so it cannot outlive a parent that is killed.
+    """
+
+    def __init__(self, interpreter: Interpreter, file_system: Path) -> None:
+        shutil.copytree(
+            guest.__path__[0],
+            file_system.parent / _PACKAGE,
+            ignore=shutil.ignore_patterns("__pycache__"),
+            dirs_exist_ok=True,
+        )
+        options = _MICROPYTHON_OPTIONS if interpreter.is_micropython else _CPYTHON_OPTIONS
+        inherited = {key: text for key, text in os.environ.items() if not key.startswith("PYTHON")}
+        self._errors_path = file_system.parent / "stderr"
+        try:
+            with self._errors_path.open("wb") as errors:
+                self._process: subprocess.Popen[bytes] = subprocess.Popen(  # type: ignore[call-overload]
+                    [*interpreter.command, *options, "-c", _START],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=errors,
+                    cwd=file_system,
+                    env=inherited | {"PYTHONHASHSEED": "0"},
+                    **_OWN_GROUP,
+                )
+        except OSError as error:
+            raise SetupError(f"Cannot start {interpreter.command[0]}: {error.strerror}.") from None
+        assert self._process.stdin and self._process.stdout
+        self._to_guest, self._from_guest = self._process.stdin, self._process.stdout
+
+    def read_record(self) -> tuple[int, int, int, int]:
+        try:
+            return _RECORD.unpack(self._from_guest.read(wire.RECORD_BYTES))
+        except struct.error:
+            raise self._death() from None
+
+    def read(self, count: int) -> bytes:
+        data: bytes = self._from_guest.read(count)
+        if len(data) < count:
+            raise self._death()
+        return data
+
+    def reply(self, first: int, second: int = 0, payload: bytes = b"") -> None:
+        try:
+            self._to_guest.write(_REPLY.pack(first, second) + payload)
+            self._to_guest.flush()
+        except OSError:
+            raise self._death() from None
+
+    def close(self) -> None:
+        self._process.kill()
+        with contextlib.suppress(OSError):  # a reply may still be buffered
+            self._to_guest.close()
+        self._from_guest.close()
+        self._process.wait()
+
+    def _death(self) -> SimulationError:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(_EXIT_TIMEOUT_S)
+        self.close()
+        status = self._process.returncode
+        how = f"exited with status {status}" if status >= 0 else f"was ended by signal {-status}"
+        last_words = self._errors_path.read_text("utf-8", "replace").strip()[-2000:]
+        return SimulationError(
+            f"The virtual board's interpreter {how}. "
+            + (
+                f"It said: {last_words}"
+                if last_words
+                else "Unless it was killed from outside, viper code probably indexed past a "
+                "buffer; TORKLET_MICROPYTHON=cpython checks every index."
+            )
+        )
