@@ -26,7 +26,7 @@ class Weights:
 VIPER = Weights(
     local=1,
     lookup=70,
-    item=2,
+    item=4,
     operation=2,
     float_operation=350,
     call=110,

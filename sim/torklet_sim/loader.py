@@ -51,7 +51,12 @@ def _prepare(source: bytes, viper: bool, meter: bool, is_firmware: bool) -> byte
         return source  # the board reports it when it imports the file, as a real one does
     if meter:
         add_meter(editor, viper=viper, assume_floats=not is_firmware)
-        editor = SourceEditor(editor.result())
+        source = editor.result()
+    return _adapt_emitters(source, viper) if b"@micropython" in source else source
+
+
+def _adapt_emitters(source: bytes, viper: bool) -> bytes:
+    editor = SourceEditor(source)
     for function in ast.walk(editor.tree):
         if not isinstance(function, Function):
             continue

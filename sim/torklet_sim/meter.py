@@ -64,6 +64,8 @@ class _Meter:
 
     def _descend(self, statement: ast.stmt, weights: Weights) -> None:
         match statement:
+            case ast.FunctionDef("const"):
+                pass  # MicroPython's compiler folds it away, so it must be free on CPython too
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 self.block(statement.body, VIPER if is_viper(statement) else self._bytecode)
             case ast.If():
@@ -86,7 +88,7 @@ class _Meter:
                     self.block(part, weights)
             case ast.With(body=body) | ast.ClassDef(body=body):
                 self.block(body, weights)
-            case _:
+            case _ if weights is not VIPER:
                 self._inner_bodies(statement)
 
     def _branches(self, statement: ast.If, weights: Weights, owed: int) -> None:
@@ -102,6 +104,8 @@ class _Meter:
         """Charge comprehensions per item, and lambdas per call."""
         weights = self._bytecode
         match node:
+            case ast.Name() | ast.Constant():
+                return
             case ast.JoinedStr():
                 return  # Python 3.11 misplaces the nodes inside an f-string
             case (
@@ -142,15 +146,23 @@ def _straight_runs(statements: list[ast.stmt]) -> Iterator[list[ast.stmt]]:
     run: list[ast.stmt] = []
     for statement in statements:
         run.append(statement)
-        if not isinstance(statement, Function) and any(map(_ends_run, ast.walk(statement))):
+        if _may_jump(statement) or _uses_clock(statement):
             yield run
             run = []
     if run:
         yield run
 
 
-def _ends_run(node: ast.AST) -> bool:
-    match node:
-        case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
-            return name in _CLOCK_CALLS
-    return isinstance(node, _JUMPS)
+def _may_jump(node: ast.AST) -> bool:
+    if isinstance(node, ast.expr | Function):
+        return False
+    return isinstance(node, _JUMPS) or any(map(_may_jump, ast.iter_child_nodes(node)))
+
+
+def _uses_clock(statement: ast.stmt) -> bool:
+    if _is_simple(statement):
+        for node in ast.walk(statement):
+            match node:
+                case ast.Call(ast.Name(name) | ast.Attribute(attr=name)) if name in _CLOCK_CALLS:
+                    return True
+    return False

@@ -10,6 +10,7 @@ import pytest
 from tests.virtual_board.bench import printed, start_board
 from torklet_sim.errors import SimulationError
 from torklet_sim.interpreter import find_interpreter
+from torklet_sim.loader import firmware_sources
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="uses signals")
 
@@ -75,6 +76,15 @@ def test_a_loop_runs_with_the_heap_locked_and_alike_on_every_interpreter(micropy
 def test_the_seed_matters_and_the_hosts_step_does_not(interpreter):
     assert history(interpreter, step_ms=1) == history(interpreter, step_ms=100)
     assert history(interpreter, seed=1) != history(interpreter, seed=2)
+
+
+def test_the_firmware_takes_as_long_to_load_on_every_interpreter(micropython):
+    def clock_after_loading(interpreter):
+        program = "import torklet_protocol.framing; print(time.ticks_us())"
+        with start_board(program, interpreter, files=firmware_sources()) as board:
+            return int(printed(board)[0])
+
+    assert clock_after_loading(micropython) == clock_after_loading(find_interpreter("cpython"))
 
 
 def test_the_heap_lock_is_real(micropython):

@@ -88,12 +88,12 @@ def substitute_modules(modules: "dict[str, Any]") -> None:
 
     # The standard library must go on seeing the real ones.
     def board_import(
-        name: str, scope: "Any" = None, _: "Any" = None, names: "Any" = (), level: int = 0
+        name: str, globals: "Any" = None, locals: "Any" = None, fromlist: "Any" = (), level: int = 0
     ) -> "Any":
         if level == 0 and name in modules:
-            importer = (scope or {}).get("__file__", "")
+            importer = (globals or {}).get("__file__", "")
             if os.path.abspath(importer).startswith(root):
                 return modules[name]
-        return real_import(name, scope, None, names, level)
+        return real_import(name, globals, locals, fromlist, level)
 
-    builtins.__import__ = board_import  # type: ignore[assignment]
+    builtins.__import__ = board_import
