@@ -40,7 +40,7 @@ def wrap(angle):
 
 
 def affine(correction, scale):
-    """`matrix @ (counts * scale - offset)` as twelve numbers, three weights and a constant a row."""
+    """`matrix @ (counts * scale - offset)` as three rows of three weights and a constant."""
     matrix, offset = correction
     numbers = []
     for row in matrix:
@@ -90,7 +90,7 @@ class FloatAttitude:
         self.values = [0.0] * CHANNELS
         self.slopes = [0.0] * CHANNELS
         self.started = self.moved = False
-        self.count = self.elapsed = self.stage = 0
+        self.world_count = self.body_count = self.elapsed = self.stage = self.round = 0
         self.dt = self.age = self.still_time = 0.0
 
     @property
@@ -107,7 +107,8 @@ class FloatAttitude:
         if has_field:
             self.field = apply(self.mag_rows, raw[6], raw[7], raw[8])
 
-        if self.started:
+        started = self.started
+        if started:
             self.integrate(samples * self.period)
         elif has_force:
             self.start()
@@ -117,9 +118,10 @@ class FloatAttitude:
                 self.correct()
             if has_field:
                 compass.collect(matrix, self.field)
-                if not compass.age and not self.stage:
-                    compass.correct(0.0, self.is_turning())
-        self.quaternion = compose(compass.turn, self.levelled) if compass else self.levelled
+                if not started:
+                    compass.measure(0.0)
+                    compass.steer()
+        self.quaternion = compass.apply(self.levelled) if compass else self.levelled
 
     def start(self):
         x, y, z = self.force
@@ -173,40 +175,51 @@ class FloatAttitude:
                 or x * x + y * y + z * z >= REST_FORCE_SQUARED
             )
 
-        self.count += 1
+        self.world_count += 1
+        self.body_count += 1
         self.elapsed += samples
         stage = self.stage % STAGES
-        self.stage = stage + 1 if stage or self.elapsed >= self.cycle else 0
+        hurry = self.age < 1 and self.world_count > 1
+        self.stage = stage + 1 if stage or hurry or self.elapsed >= self.cycle else 0
         return xx, xy, xz, yx, yy, yz, zx, zy, zz
 
     def correct(self):
-        if self.stage == 1:
-            self.close_cycle()
-        elif self.stage == 2:
+        stage, compass = self.stage, self.compass
+        if stage == 1:
+            self.close_world_sums()
+        elif stage == 2:
             self.level()
-        elif self.stage < STAGES:
-            self.correct_bias(self.stage - 3)
-        elif self.compass:
-            self.compass.correct(self.dt, self.is_turning())
+        elif stage == 3:
+            self.close_body_sums()
+        elif stage == 4:
+            self.correct_bias()
+        elif stage == 5 and compass:
+            compass.measure(self.dt)
+        elif compass and compass.dt:
+            compass.judge(self.is_turning())
+            compass.steer()
 
-    def close_cycle(self):
+    def close_world_sums(self):
         self.dt = min(self.elapsed * self.period, 1.0)
         self.age += self.dt
         sums, (x, y, z) = self.sums, self.bias
         sums[DRIFT] = sums[ROWS] * x + sums[ROWS + 1] * y + sums[ROWS + 2] * z
         sums[DRIFT + 1] = sums[ROWS + 3] * x + sums[ROWS + 4] * y + sums[ROWS + 5] * z
-        self.low_pass(0, RATE, self.time_constant)
-        self.low_pass(RATE, CHANNELS, 0.5)
+        self.low_pass(0, RATE, self.world_count, self.time_constant)
+        self.world_count = self.elapsed = 0
+
+    def close_body_sums(self):
         if self.moved or max(map(abs, self.values[RATE:FORCE])) > MAX_BIAS:
             self.still_time = 0.0
         else:
             self.still_time += self.dt
-        self.count = self.elapsed = 0
+        self.low_pass(RATE, CHANNELS, self.body_count, 0.5)
+        self.body_count = 0
         self.moved = False
 
-    def low_pass(self, first, end, time_constant):
+    def low_pass(self, first, end, count, time_constant):
         """A plain mean at first; then a Butterworth, y'' = 2 (x - y - τ y') / τ²."""
-        sums, values, slopes, count = self.sums, self.values, self.slopes, self.count
+        sums, values, slopes = self.sums, self.values, self.slopes
         young = self.age <= time_constant
         gain = self.dt / self.age if young else min(self.dt / time_constant, 0.5)
         for channel in range(first, end):
@@ -228,29 +241,28 @@ class FloatAttitude:
         self.tilt_turn = (w, x, y, 0.0)
         self.levelled = compose(self.tilt_turn, self.levelled)
         self.values[:3] = [0.0, 0.0, norm]
-        sx, sy, sz = self.slopes[:3]
-        if max(abs(x), abs(y)) > 1 / 32:
+        if max(abs(x), abs(y)) >= 1 / 32:
             self.slopes[:3] = [0.0, 0.0, 0.0]
-        else:
-            self.slopes[:3] = [sx + 2 * y * sz, sy - 2 * x * sz, sz + 2 * (x * sy - y * sx)]
 
-    def correct_bias(self, axis):
+    def correct_bias(self):
+        """The axes take turns, so each measurement stands for two or three cycles."""
         dt, values = self.dt, self.values
-        if axis == 0:
-            for i in range(3):
-                if self.covariance[i][i] < MAX_VARIANCE:
-                    self.covariance[i][i] += WANDER * dt
         if self.still_time >= 1.5:
-            self.learn(IDENTITY[axis], values[RATE + axis], REST_NOISE / dt)
-        elif axis < 2 and self.age > self.time_constant:
+            axis = self.round % 3
+            self.learn(IDENTITY[axis], values[RATE + axis], REST_NOISE / (3 * dt))
+        elif self.age > self.time_constant:
+            axis = self.round % 2
             row = values[ROWS + 3 * axis : ROWS + 3 * axis + 3]
-            self.learn(
-                row, values[DRIFT + axis] - 2 * self.tilt_turn[1 + axis] / dt, MOTION_NOISE / dt
-            )
+            correction_rate = 2 * self.tilt_turn[1 + axis] / dt
+            self.learn(row, values[DRIFT + axis] - correction_rate, MOTION_NOISE / (2 * dt))
 
     def learn(self, row, measured, noise):
         """One scalar Kalman update, for measured = row · bias."""
         bias, covariance, (x, y, z) = self.bias, self.covariance, row
+        self.round += 1
+        for i in range(3):
+            if covariance[i][i] < MAX_VARIANCE:
+                covariance[i][i] += WANDER * self.dt
         error = clip(measured - x * bias[0] - y * bias[1] - z * bias[2], MAX_BIAS)
         spread = [line[0] * x + line[1] * y + line[2] * z for line in covariance]
         variance = noise + spread[0] * x + spread[1] * y + spread[2] * z
@@ -283,11 +295,12 @@ class Field:
 class Compass:
     def __init__(self, period):
         self.period = self.waited = period
-        self.turn = (1.0, 0.0, 0.0, 0.0)
+        self.turn = (1.0, 0.0)
         self.east = self.north = self.up = 0.0
         self.count = 0
         self.field, self.trusted, self.candidate = Field(), Field(), Field()
-        self.heading = self.age = self.calm_time = self.candidate_time = 0.0
+        self.dt = self.bearing = self.heading = 0.0
+        self.age = self.calm_time = self.candidate_time = 0.0
         self.rejected_time = 60.0
 
     def collect(self, matrix, field):
@@ -298,22 +311,21 @@ class Compass:
         self.up += zx * x + zy * y + zz * z
         self.count += 1
 
-    def correct(self, elapsed, turning):
+    def measure(self, elapsed):
         self.waited = min(self.waited + elapsed, 1.0)
+        self.dt = dt = min(self.waited, 2 * self.count * self.period)
         if not self.count:
             return
-        dt = min(self.waited, 2 * self.count * self.period)
         east, north, up = self.east, self.north, self.up
         level = sqrt(east * east + north * north)
         now = Field(sqrt(level * level + up * up) / self.count, atan2(-up, level))
         self.east = self.north = self.up = self.waited = 0.0
         self.count = 0
         self.field.follow(now, dt / (dt + 0.05) if self.age else 1.0)
-        self.judge(dt, turning)
-        self.steer(atan2(east, north), dt)
+        self.bearing = atan2(east, north)
 
-    def judge(self, dt, turning):
-        field = self.field
+    def judge(self, turning):
+        dt, field = self.dt, self.field
         if not self.trusted.matches(field):
             self.calm_time = 0.0
         elif self.calm_time < 0.5:
@@ -332,8 +344,8 @@ class Compass:
             self.trusted = Field(self.candidate.strength, self.candidate.dip)
             self.calm_time = 0.5
 
-    def steer(self, bearing, dt):
-        gain = 0.0
+    def steer(self):
+        dt, gain = self.dt, 0.0
         if self.calm_time >= 0.5:
             gain = dt / 9
             self.rejected_time = max(self.rejected_time - 2 * dt, 0.0)
@@ -344,5 +356,9 @@ class Compass:
         if self.age < 9:
             self.age += dt
             gain = dt / self.age
-        self.heading = wrap(self.heading + gain * wrap(bearing - self.heading))
-        self.turn = (cos(self.heading / 2), 0.0, 0.0, sin(self.heading / 2))
+        self.heading = wrap(self.heading + gain * wrap(self.bearing - self.heading))
+        self.turn = (cos(self.heading / 2), sin(self.heading / 2))
+
+    def apply(self, levelled):
+        (c, s), (w, x, y, z) = self.turn, levelled
+        return c * w - s * z, c * x - s * y, c * y + s * x, c * z + s * w

@@ -7,10 +7,19 @@ that follow each take one stage of the corrections: tilt, gyro bias, heading.
 from torklet_protocol.viper import const, micropython
 
 from . import averages, bias, compass, sensors
-from .averages import close_cycle, gather, interval, is_resting, is_settled, is_turning
-from .bias import forget, learn, measure_at_rest, measure_in_motion
+from .averages import (
+    close_body_sums,
+    close_world_sums,
+    gather,
+    interval,
+    is_resting,
+    is_settled,
+    is_turning,
+    low_pass,
+)
+from .bias import learn, measure_at_rest, measure_in_motion
 from .compass import collect, judge, measure, steer
-from .geometry import compose, set_turn
+from .geometry import compose, compose_yaw, set_turn
 from .sensors import gyro_turn, to_body
 from .tilt import level, pitch_of, roll_of
 
@@ -25,13 +34,16 @@ BIAS = AVERAGES + averages.WORDS
 COMPASS = BIAS + bias.WORDS
 WORDS = COMPASS + compass.WORDS
 
-_HAS_FORCE = const(1)  # the flags of `to_body`
+# The flags of `to_body` again: only a module's own constants are folded into its machine code.
+_HAS_FORCE = const(1)
 _HAS_FIELD = const(2)
 _UNSTARTED = const(4)
 
-_CLOSE_STAGE = const(1)
+_WORLD_STAGE = const(1)
 _TILT_STAGE = const(2)
-_BIAS_STAGE = const(3)  # and the next two, one an axis
+_BODY_STAGE = const(3)
+_BIAS_STAGE = const(4)
+_FIELD_STAGE = const(5)
 _HEADING_STAGE = const(6)
 
 
@@ -70,7 +82,7 @@ class Attitude:
 
     @micropython.viper
     def update(self, samples: int):
-        """Take the sample in `raw`, which comes `samples` periods after the last."""
+        """Take the sample in `raw`, which comes `samples` periods (1 or more) after the last."""
         readings = self._sensors
         body = self._body
         levelled = self._levelled
@@ -84,17 +96,17 @@ class Attitude:
                 compose(turn, turn, turn)
             compose(levelled, levelled, turn)
 
-        stage = 0
         if flags & _HAS_FORCE:
             stage = int(gather(self._averages, levelled, readings, body, samples))
             if stage:
                 self._correct(stage)
         if self._has_compass:
             if flags & _HAS_FORCE and flags & _HAS_FIELD:
-                north_unknown = collect(self._compass, self._matrix, body)
-                if north_unknown and stage == 0:
-                    self._correct_heading(0)
-            compose(self._quaternion, self._heading, levelled)
+                collect(self._compass, self._matrix, body)
+                if flags & _UNSTARTED:
+                    measure(self._compass, 0)
+                    set_turn(self._heading, 2, steer(self._compass))
+            compose_yaw(self._quaternion, self._heading, levelled)
 
     @micropython.viper
     def _start(self, has_force: int):
@@ -105,31 +117,25 @@ class Attitude:
 
     @micropython.viper
     def _correct(self, stage: int):
-        if stage == _CLOSE_STAGE:
-            close_cycle(self._averages, self._bias)
+        means = self._averages
+        if stage == _WORLD_STAGE:
+            low_pass(means, True, close_world_sums(means, self._bias))
         elif stage == _TILT_STAGE:
             level(self._gravity, self._gravity_slope, self._tilt_turn)
             compose(self._levelled, self._tilt_turn, self._levelled)
-        elif stage < _HEADING_STAGE:
-            self._correct_bias(stage - _BIAS_STAGE)
-        elif self._has_compass:
-            self._correct_heading(interval(self._averages))
-
-    @micropython.viper
-    def _correct_bias(self, axis: int):
-        dt = interval(self._averages)
-        if axis == 0:
-            forget(self._kalman, dt)
-        if is_resting(self._averages):
-            measure_at_rest(self._kalman, self._bias, self._mean_rate, axis, dt)
-        elif axis < 2 and is_settled(self._averages):
-            measure_in_motion(self._kalman, self._bias, self._mean_rows, self._tilt_turn, axis, dt)
-        else:
-            return
-        learn(self._kalman, self._bias)
-
-    @micropython.viper
-    def _correct_heading(self, elapsed: int):
-        if measure(self._compass, elapsed):
-            judge(self._compass, is_turning(self._averages))
+        elif stage == _BODY_STAGE:
+            low_pass(means, False, close_body_sums(means))
+        elif stage == _BIAS_STAGE:
+            dt = interval(means)
+            if is_resting(means):
+                measure_at_rest(self._kalman, self._bias, self._mean_rate, dt)
+            elif is_settled(means):
+                measure_in_motion(self._kalman, self._bias, self._mean_rows, self._tilt_turn, dt)
+            else:
+                return
+            learn(self._kalman, self._bias, dt)
+        elif stage == _FIELD_STAGE and self._has_compass:
+            measure(self._compass, interval(means))
+        elif stage == _HEADING_STAGE and self._has_compass:
+            judge(self._compass, is_turning(means))
             set_turn(self._heading, 2, steer(self._compass))

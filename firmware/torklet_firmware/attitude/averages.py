@@ -24,14 +24,15 @@ PERIOD = const(MATRIX + 9)  # of a sample, seconds in Q24
 CYCLE = const(PERIOD + 1)  # sample periods in a cycle
 TIME_CONSTANT = const(PERIOD + 2)
 FORCE_LIMIT = const(PERIOD + 3)  # how far the force may stray at rest, counts in Q2
-_ELAPSED = const(PERIOD + 4)  # sample periods in this cycle ...
-_COUNT = const(PERIOD + 5)  # ... and samples taken
-_STAGE = const(PERIOD + 6)
-_INTERVAL = const(PERIOD + 7)  # length of the last cycle
-_AGE = const(PERIOD + 8)  # time since the start, until it no longer matters
-_MOVED = const(PERIOD + 9)  # a sample of this cycle strayed from the averages
-_STILL_TIME = const(PERIOD + 10)
-WORDS = const(PERIOD + 11)
+_ELAPSED = const(PERIOD + 4)  # sample periods in this cycle
+_WORLD_COUNT = const(PERIOD + 5)  # samples in the sums before RATE ...
+_BODY_COUNT = const(PERIOD + 6)  # ... and in the others
+_STAGE = const(PERIOD + 7)
+_INTERVAL = const(PERIOD + 8)  # length of the last cycle
+_AGE = const(PERIOD + 9)  # time since the start, until it no longer matters
+_MOVED = const(PERIOD + 10)  # a sample of this cycle strayed from the averages
+_STILL_TIME = const(PERIOD + 11)
+WORDS = const(PERIOD + 12)
 
 STAGES = const(6)
 
@@ -97,63 +98,81 @@ def gather(block: ptr32, attitude: ptr32, rate: ptr32, body: ptr32, samples: int
         ):
             block[_MOVED] = 1
 
-    block[_COUNT] += 1
+    block[_WORLD_COUNT] += 1
+    block[_BODY_COUNT] += 1
     block[_ELAPSED] += samples if samples < 0x7FFF else 0x7FFF
     stage = block[_STAGE]
     if stage == STAGES:
         stage = 0
-    if stage or block[_ELAPSED] >= block[CYCLE]:
+    # While the first guess is still poor, one cycle follows another without a pause.
+    hurry = block[_AGE] < _SECOND and block[_WORLD_COUNT] > 1
+    if stage or hurry or block[_ELAPSED] >= block[CYCLE]:
         stage += 1
     block[_STAGE] = stage
     return stage
 
 
 @micropython.viper
-def close_cycle(block: ptr32, bias: ptr32):
-    """Feed the cycle's means to the low-pass filters, and begin the next cycle."""
+def close_world_sums(block: ptr32, bias: ptr32) -> int:
+    """End the cycle, for the channels before RATE. Returns how many samples their sums hold."""
     dt = _SECOND  # a longer stall says no more about gravity than this
     if block[_ELAPSED] <= (1 << 24) // block[PERIOD]:
         dt = (block[_ELAPSED] * block[PERIOD] + 0x200) >> 10
-    age = block[_AGE] + dt
-    count = block[_COUNT]
+    block[_INTERVAL] = dt
+    block[_ELAPSED] = 0
+    if block[_AGE] < _MAX_AGE:
+        block[_AGE] += dt
+    count = block[_WORLD_COUNT]
+    block[_WORLD_COUNT] = 0
 
     for axis in range(2):
-        drift = 0
-        for column in range(3):
-            drift += (block[_SUMS + ROWS + 3 * axis + column] // count >> 6) * (bias[column] >> 8)
+        row = _SUMS + ROWS + 3 * axis
+        drift = (block[row] // count >> 6) * (bias[0] >> 8)
+        drift += (block[row + 1] // count >> 6) * (bias[1] >> 8)
+        drift += (block[row + 2] // count >> 6) * (bias[2] >> 8)
         block[_SUMS + _DRIFT + axis] = (drift >> 8) * count
+    return count
 
-    channel = 0
-    for end in range(RATE, _CHANNELS + 1, _CHANNELS - RATE):
-        time_constant = block[TIME_CONSTANT] if end == RATE else _REST_TIME_CONSTANT
-        young = age <= time_constant
-        gain = (dt << 15) // (age if young else time_constant)  # Q15
-        if gain > 0x4000 and not young:
-            gain = 0x4000  # keeps a long cycle stable
-        while channel < end:
-            step = ((block[_SUMS + channel] + (count >> 1)) // count << 6) - block[VALUES + channel]
-            block[_SUMS + channel] = 0
-            # A plain mean at first, which settles at once; then a second-order Butterworth.
-            if not young:
-                step -= block[SLOPES + channel]
-                step = (step >> 14) * gain + ((step & 0x3FFF) * gain >> 14)
-                step += block[SLOPES + channel]
-                block[SLOPES + channel] = step
-            block[VALUES + channel] += (step >> 15) * gain + ((step & 0x7FFF) * gain >> 15)
-            channel += 1
 
+@micropython.viper
+def close_body_sums(block: ptr32) -> int:
+    """Judge the cycle for rest. Returns how many samples the sums from RATE on hold."""
     for channel in range(VALUES + RATE, VALUES + RATE + 3):
-        if block[channel] > _MAX_REST_RATE or block[channel] < -_MAX_REST_RATE:
+        if not -_MAX_REST_RATE <= block[channel] <= _MAX_REST_RATE:
             block[_MOVED] = 1
     if block[_MOVED]:
         block[_STILL_TIME] = 0
     elif block[_STILL_TIME] < _REST_TIME:
-        block[_STILL_TIME] += dt
-    block[_AGE] = age if age < _MAX_AGE else _MAX_AGE
-    block[_INTERVAL] = dt
-    block[_ELAPSED] = 0
-    block[_COUNT] = 0
+        block[_STILL_TIME] += block[_INTERVAL]
     block[_MOVED] = 0
+    count = block[_BODY_COUNT]
+    block[_BODY_COUNT] = 0
+    return count
+
+
+@micropython.viper
+def low_pass(block: ptr32, world: bool, count: int):
+    """Empty the world's or the body's sums into their filters.
+
+    For one time constant a filter is a plain mean, which settles at once. From then on it is a
+    second-order Butterworth: y'' = 2 (x - y - τ y') / τ².
+    """
+    time_constant = block[TIME_CONSTANT] if world else _REST_TIME_CONSTANT
+    young = block[_AGE] <= time_constant
+    gain = (block[_INTERVAL] << 15) // (block[_AGE] if young else time_constant)  # Q15
+    if gain > 0x4000 and not young:
+        gain = 0x4000  # keeps a long cycle stable
+    half = count >> 1
+    for channel in range(0 if world else RATE, RATE if world else _CHANNELS):
+        value = block[VALUES + channel]
+        step = ((block[_SUMS + channel] + half) // count << 6) - value
+        block[_SUMS + channel] = 0
+        if not young:
+            slope = block[SLOPES + channel]
+            step -= slope
+            step = slope + (step >> 14) * gain + ((step & 0x3FFF) * gain >> 14)
+            block[SLOPES + channel] = step
+        block[VALUES + channel] = value + (step >> 15) * gain + ((step & 0x7FFF) * gain >> 15)
 
 
 @micropython.viper

@@ -1,4 +1,4 @@
-"""A Kalman filter that learns the gyro's bias, one scalar measurement at a time.
+"""A Kalman filter that learns the gyro's bias, one scalar measurement a cycle.
 
 At rest the gyro reads its own bias. In motion the tilt corrections undo the level part of what is
 left of it. The bias itself lies with the sensors, in °/s in Q22.
@@ -11,7 +11,8 @@ _ROW = const(9)  # [3] the direction measured, in the body frame, Q14
 _ERROR = const(12)  # what was measured less what was expected, °/s in Q14
 _NOISE = const(13)  # its variance, (°/s)² in Q16
 _SPREAD = const(14)  # [3] covariance times row, Q16
-WORDS = const(17)
+_ROUND = const(17)  # counts measurements, so that the axes take turns
+WORDS = const(18)
 
 MAX_VARIANCE = const(1 << 22)  # (0.5 °/s)², which is also where it starts
 
@@ -25,31 +26,25 @@ _MOTION_NOISE = const((1 << 30) - 1)
 
 
 @micropython.viper
-def forget(block: ptr32, dt: int):
-    """Grow less sure as time passes, since a bias wanders."""
-    for index in range(COVARIANCE, COVARIANCE + 9, 4):
-        if block[index] < MAX_VARIANCE:
-            block[index] += _WANDER * dt >> 14
-
-
-@micropython.viper
-def measure_at_rest(block: ptr32, bias: ptr32, rate: ptr32, axis: int, dt: int):
+def measure_at_rest(block: ptr32, bias: ptr32, rate: ptr32, dt: int):
     """Measure one body axis from the low-passed rate."""
+    axis = block[_ROUND] % 3
     block[_ROW] = 0
     block[_ROW + 1] = 0
     block[_ROW + 2] = 0
     block[_ROW + axis] = 0x4000
     block[_ERROR] = ((rate[axis] << 6) - bias[axis] + 0x80) >> 8
-    block[_NOISE] = _REST_NOISE // dt
+    block[_NOISE] = _REST_NOISE // (3 * dt)
 
 
 @micropython.viper
-def measure_in_motion(block: ptr32, bias: ptr32, rows: ptr32, turn: ptr32, axis: int, dt: int):
+def measure_in_motion(block: ptr32, bias: ptr32, rows: ptr32, turn: ptr32, dt: int):
     """Measure along the world's x or y axis from the last tilt correction, `turn`.
 
     The correction lags by the gravity filter, so `rows` holds the two axes, and then the bias
     that was in use along each, as they come out of the same filter.
     """
+    axis = block[_ROUND] & 1
     half_turn = turn[1 + axis]
     if half_turn > _MAX_HALF_TURN:
         half_turn = _MAX_HALF_TURN
@@ -61,35 +56,41 @@ def measure_in_motion(block: ptr32, bias: ptr32, rows: ptr32, turn: ptr32, axis:
         block[_ROW + column] = rows[3 * axis + column] >> 12
         expected += block[_ROW + column] * (bias[column] >> 8)
     block[_ERROR] = error - (expected >> 14)
-    block[_NOISE] = _MOTION_NOISE // dt
+    block[_NOISE] = _MOTION_NOISE // (2 * dt)
 
 
 @micropython.viper
-def learn(block: ptr32, bias: ptr32):
+def learn(block: ptr32, bias: ptr32, dt: int):
     """Fold the last measurement into the bias and its covariance."""
     error = block[_ERROR]
     if error > _MAX_ERROR:
         error = _MAX_ERROR
     elif error < -_MAX_ERROR:
         error = -_MAX_ERROR
+    block[_ROUND] = block[_ROUND] + 1 if block[_ROUND] < 5 else 0
 
-    variance = block[_NOISE]
+    x = block[_ROW]
+    y = block[_ROW + 1]
+    z = block[_ROW + 2]
     for i in range(3):
-        spread = 0x2000
-        for j in range(3):
-            spread += ((block[COVARIANCE + 3 * i + j] + 0x80) >> 8) * block[_ROW + j]
-        block[_SPREAD + i] = spread >> 14
-        variance += (spread >> 14) * block[_ROW + i] >> 14
-    variance = (variance >> 8) + 1  # Q8, rounded up so that the covariance stays positive
+        line = COVARIANCE + 3 * i
+        if block[line + i] < MAX_VARIANCE:
+            block[line + i] += _WANDER * dt >> 14
+        spread = (block[line] >> 8) * x + (block[line + 1] >> 8) * y + (block[line + 2] >> 8) * z
+        block[_SPREAD + i] = (spread + 0x2000) >> 14
+    variance = (block[_SPREAD] * x + block[_SPREAD + 1] * y + block[_SPREAD + 2] * z) >> 14
+    variance = ((variance + block[_NOISE]) >> 8) + 1  # Q8, rounded up to keep the covariance sound
+    half = variance >> 1
 
     for i in range(3):
         spread = block[_SPREAD + i]
-        value = bias[i] + (spread * error + (variance >> 1)) // variance
+        value = bias[i] + (spread * error + half) // variance
         if value > _MAX_BIAS:
             value = _MAX_BIAS
         elif value < -_MAX_BIAS:
             value = -_MAX_BIAS
         bias[i] = value
-        for j in range(3):
-            shrink = (spread * block[_SPREAD + j] + (variance >> 1)) // variance
-            block[COVARIANCE + 3 * i + j] -= shrink
+        line = COVARIANCE + 3 * i
+        block[line] -= (spread * block[_SPREAD] + half) // variance
+        block[line + 1] -= (spread * block[_SPREAD + 1] + half) // variance
+        block[line + 2] -= (spread * block[_SPREAD + 2] + half) // variance

@@ -13,7 +13,7 @@ WAITED = const(1)  # time since the last correction
 REJECTED_TIME = const(2)
 _SUM = const(3)  # [3] the field in the world frame before any heading, counts in Q6
 _COUNT = const(6)
-_DT = const(7)  # the time that the current field stands for
+_DT = const(7)  # the time that the last measurement stands for; 0 if there was none
 _BEARING = const(8)  # the heading that it asks for
 _FIELD = const(9)  # [2] strength and dip now, ...
 _TRUSTED = const(11)  # [2] ... of the trusted field, zero before there is one, ...
@@ -37,8 +37,8 @@ _DIP_TOLERANCE = const(_PI // 18)
 
 
 @micropython.viper
-def collect(block: ptr32, matrix: ptr32, body: ptr32) -> bool:
-    """Add one reading. Returns whether the heading is still unknown."""
+def collect(block: ptr32, matrix: ptr32, body: ptr32):
+    """Add one reading."""
     x = body[6]
     y = body[7]
     z = body[8]
@@ -46,26 +46,28 @@ def collect(block: ptr32, matrix: ptr32, body: ptr32) -> bool:
     block[_SUM + 1] += (matrix[3] * x + matrix[4] * y + matrix[5] * z) >> 8
     block[_SUM + 2] += (matrix[6] * x + matrix[7] * y + matrix[8] * z) >> 8
     block[_COUNT] += 1
-    return block[_AGE] == 0
 
 
 @micropython.viper
-def measure(block: ptr32, elapsed: int) -> bool:
-    """Take bearing, strength and dip from the readings collected. Returns whether there were any."""
+def measure(block: ptr32, elapsed: int):
+    """Take bearing, strength and dip from the readings collected, if there are any."""
     dt = block[WAITED] + elapsed
     if dt > _SECOND:
         dt = _SECOND
     block[WAITED] = dt
     count = block[_COUNT]
     if count == 0:
-        return False
+        block[_DT] = 0
+        return
     if dt > 2 * count * block[PERIOD]:  # one reading cannot speak for a long silence
         dt = 2 * count * block[PERIOD]
     east = block[_SUM] // count << 6
     north = block[_SUM + 1] // count << 6
     up = block[_SUM + 2] // count << 6
-    for index in range(_SUM, _COUNT + 1):
-        block[index] = 0
+    block[_SUM] = 0
+    block[_SUM + 1] = 0
+    block[_SUM + 2] = 0
+    block[_COUNT] = 0
     block[WAITED] = 0
     block[_DT] = dt
 
@@ -76,13 +78,14 @@ def measure(block: ptr32, elapsed: int) -> bool:
     gain_q8 = (dt << 8) // (dt + _FIELD_TIME_CONSTANT) if block[_AGE] else 0x100
     block[_FIELD] += ((strength - block[_FIELD]) >> 8) * gain_q8
     block[_FIELD + 1] += ((dip - block[_FIELD + 1]) >> 8) * gain_q8
-    return True
 
 
 @micropython.viper
 def judge(block: ptr32, turning: bool):
     """Compare the field with the trusted one and with the candidate, and follow their drift."""
     dt = block[_DT]
+    if dt == 0:
+        return
     steps = _TRACKING_TIME_CONSTANT // dt
     for known in range(_TRUSTED, _CANDIDATE + 1, 2):
         stronger = block[_FIELD] - block[known]
@@ -115,6 +118,8 @@ def judge(block: ptr32, turning: bool):
 def steer(block: ptr32) -> int:
     """Move the heading towards the bearing, as far as the field deserves. Returns the heading."""
     dt = block[_DT]
+    if dt == 0:
+        return block[_HEADING]
     error = block[_BEARING] - block[_HEADING]
     if error > _PI:
         error = error - _PI - _PI

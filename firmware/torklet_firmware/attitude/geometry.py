@@ -62,11 +62,26 @@ def compose(out: ptr32, a: ptr32, b: ptr32):
 
 
 @micropython.viper
+def compose_yaw(out: ptr32, yaw: ptr32, b: ptr32):
+    """out = yaw ⊗ b for a turn about z. Cheap, and good to 0.0002: not for results that add up."""
+    cosine = (yaw[0] + 0x2000) >> 14
+    sine = (yaw[3] + 0x2000) >> 14
+    w = (b[0] + 0x4000) >> 15
+    x = (b[1] + 0x4000) >> 15
+    y = (b[2] + 0x4000) >> 15
+    z = (b[3] + 0x4000) >> 15
+    out[0] = cosine * w - sine * z
+    out[1] = cosine * x - sine * y
+    out[2] = cosine * y + sine * x
+    out[3] = cosine * z + sine * w
+
+
+@micropython.viper
 def set_turn(out: ptr32, axis: int, angle: int):
     """The quaternion of a turn within ±π about x (0), y (1) or z (2), good to 0.0002 rad."""
     half = (angle + 0x4000) >> 15  # Q14
     square = half * half >> 14
-    # Polynomials in the square, with Q20 coefficients, for (1 - sin h / h) / h² and (1 - cos h) / h².
+    # Polynomials for (1 - sin h / h) / h² and (1 - cos h) / h², in Q20.
     sine_term = 174752 - (square * (8716 - (square * 194 >> 14)) >> 14)
     cosine_term = 524220 - (square * (43523 - (square * 1338 >> 14)) >> 14)
     out[0] = _ONE - (square * (cosine_term >> 4) >> 1)

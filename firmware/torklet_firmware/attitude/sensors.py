@@ -12,9 +12,9 @@ CALIBRATION = const(10)  # [9][4] each body axis: three weights and an offset, c
 WORDS = const(46)
 
 # What `to_body` reports. A chip that is asleep or unplugged reads as all zeros.
-HAS_FORCE = const(1)
-HAS_FIELD = const(2)
-UNSTARTED = const(4)
+_HAS_FORCE = const(1)
+_HAS_FIELD = const(2)
+_UNSTARTED = const(4)
 
 _NEW_FIELD = const(9)  # in `raw`
 _MAX_SAMPLES = const(0x7FFF)
@@ -24,15 +24,15 @@ _SERIES_LIMIT = const(1 << 27)  # a half angle of 0.25 rad
 @micropython.viper
 def to_body(block: ptr32, raw: ptr32, body: ptr32) -> int:
     """Calibrate and turn the readings into the body frame. Returns the flags above."""
-    flags = 0 if block[_STARTED] else UNSTARTED
+    flags = 0 if block[_STARTED] else _UNSTARTED
     if raw[3] | raw[4] | raw[5]:
-        flags |= HAS_FORCE
+        flags |= _HAS_FORCE
         block[_STARTED] = 1
     axes = 6
     if raw[_NEW_FIELD]:
         raw[_NEW_FIELD] = 0
         if raw[6] | raw[7] | raw[8]:
-            flags |= HAS_FIELD
+            flags |= _HAS_FIELD
             axes = 9
 
     row = CALIBRATION

@@ -24,7 +24,7 @@ def pitch_of(body: ptr32) -> int:
 def level(gravity: ptr32, slope: ptr32, turn: ptr32):
     """Set `turn` to the shortest turn that brings `gravity` upright, and apply it to the filter.
 
-    Turning the filter's state along with the attitude is the same as filtering in a frame that
+    Turning the filter's state along with the attitude amounts to filtering in a frame that
     only the gyro moves, and saves a quaternion product on every sample.
     """
     norm = int(length(gravity[0], gravity[1], gravity[2]))
@@ -50,16 +50,7 @@ def level(gravity: ptr32, slope: ptr32, turn: ptr32):
     gravity[1] = 0
     gravity[2] = norm
 
-    if (turn[1] + _SMALL_TURN | turn[2] + _SMALL_TURN) >> 25:
-        slope[0] = 0  # after a leap the old trend means nothing
+    if not (-_SMALL_TURN < turn[1] < _SMALL_TURN and -_SMALL_TURN < turn[2] < _SMALL_TURN):
+        slope[0] = 0  # a small turn hardly changes the trend; after a leap it means nothing
         slope[1] = 0
         slope[2] = 0
-        return
-    about_x = turn[1] >> 11  # whole angles in Q17
-    about_y = turn[2] >> 11
-    x = slope[0] >> 12
-    y = slope[1] >> 12
-    z = slope[2] >> 12
-    slope[0] += about_y * z >> 5
-    slope[1] -= about_x * z >> 5
-    slope[2] += (about_x * y - about_y * x) >> 5

@@ -72,7 +72,8 @@ def replay_imu(
     values, rows = _thinned(values[rows], rows)
 
     block, records = _as_counts(values[:, 0], values[:, 1:4], values[:, 4:7], values[:, 7:])
-    quaternions = run_filter(block, records, find_interpreter(), progress) / 2**29
+    quaternions = run_filter(block, records, find_interpreter(), progress).astype(float)
+    quaternions /= np.linalg.norm(quaternions, axis=1, keepdims=True)
     latest = np.searchsorted(rows, np.arange(len(table)), side="right") - 1
     columns = np.column_stack([stamps, quaternions[latest.clip(min=0)]])
     return pd.DataFrame(columns, index=table.index, columns=["t", "qw", "qx", "qy", "qz"])
