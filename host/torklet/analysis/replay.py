@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
 from torklet.bundle.attitude import (
     FULL_SCALE_COUNTS,
@@ -32,7 +32,7 @@ _GYRO_RANGES = np.radians([125, 250, 500, 1000, 2000, 4000])
 _ACCEL_RANGES = GRAVITY_M_S2 * np.array([2, 4, 8, 16, 32])
 _FIELD_COUNTS, _FIELD_UT = 4096, 50  # where a typical field lands, whatever its unit was
 _MAX_HELD_S = 0.25  # a compass reading that is repeated for longer is a steady field
-_JITTER_WINDOW_ROWS = 201
+_JITTER_ROWS = 50  # time stamps are smoothed over about this many rows to either side
 _MAX_SAMPLES = 2**15
 
 # The board's side: a block, then records of `raw` and `samples`, in; quaternions out.
@@ -141,10 +141,18 @@ def _steady_clock(stamps: Floats) -> Floats:
             "Sort the rows by t, or split the recording there."
         )
     regular = steps <= limit
-    steps[regular] = uniform_filter1d(steps[regular], _JITTER_WINDOW_ROWS).clip(min=0)
+    steps[regular] = _smoothed(steps[regular]).clip(min=0)
     times = stamps.copy()
     times[rows] = np.append(0, steps.cumsum())
     return times
+
+
+def _smoothed(steps: Floats) -> Floats:
+    # The weights fade towards the ends, or the first and last stamps' jitter would count in full.
+    places = np.arange(1.0, len(steps) + 1)
+    weights = np.minimum(places, places[::-1]).clip(max=2 * _JITTER_ROWS)
+    total, weight = gaussian_filter1d([weights * steps, weights], _JITTER_ROWS, mode="constant")
+    return np.asarray(total / weight)
 
 
 def _fresh_fields(times: Floats, fields: Floats, rows: NDArray[np.intp]) -> Floats:
