@@ -1,0 +1,15 @@
+"""The only code that imports `machine` or reads the clock."""
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from torklet_firmware.boards.board import Board
+
+
+def open_board(buses: "dict[str, dict[str, Any]]") -> "Board":
+    module = __import__("torklet_firmware.boards." + sys.platform, None, None, ["Port"])
+    board: Board = module.Port(buses)
+    return board

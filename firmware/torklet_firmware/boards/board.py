@@ -1,0 +1,60 @@
+"""What drivers and the loop need of a board, as far as the ports agree."""
+
+import io
+import os
+import sys
+import time
+
+import machine
+
+from torklet_firmware.boards.console import Console
+from torklet_protocol.viper import const
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+I2C_TIMEOUT_US = const(2000)  # the default, 50 ms, would stall the loop on a stuck bus
+
+
+class Board:
+    def __init__(self, buses: "dict[str, dict[str, Any]]") -> None:
+        self.console = Console()
+        self.boot_id = int.from_bytes(os.urandom(4), "little") >> 2
+        self.now_us = time.ticks_us
+        self.add_us = time.ticks_add
+        self.diff_us = time.ticks_diff
+        self.sleep_us = time.sleep_us
+        self.sleep_ms = time.sleep_ms
+        self.warnings = bytearray()
+        self._bus_settings = buses
+        self._buses: dict[str, Any] = {}
+
+    def bus(self, name: str) -> "Any":
+        if name not in self._buses:
+            settings = self._bus_settings[name]
+            self._buses[name] = getattr(self, "open_" + settings["kind"])(settings)
+        return self._buses[name]
+
+    def output(self, pin: "int | str", level: int = 0) -> "machine.Pin":
+        return machine.Pin(pin, machine.Pin.OUT, value=level)
+
+    def input(self, pin: "int | str", pull: "str | None" = None) -> "machine.Pin":
+        pulls = {None: None, "up": machine.Pin.PULL_UP, "down": machine.Pin.PULL_DOWN}
+        return machine.Pin(pin, machine.Pin.IN, pulls[pull])
+
+    def pwm(self, pin: "int | str", frequency_hz: int) -> "machine.PWM":
+        """A PWM output that starts low; left to itself, it would start at half duty."""
+        return machine.PWM(machine.Pin(pin), freq=frequency_hz, duty_u16=0)
+
+    def encoder(self, unit: int, pin_a: "int | str", pin_b: "int | str") -> "machine.Encoder":
+        return machine.Encoder(unit, self.input(pin_a), self.input(pin_b), phases=4)
+
+    def warn(self, text: str) -> None:
+        """Keep a line for every host that connects, since none is listening at boot."""
+        self.warnings.extend(f"warning: {text}\n".encode())
+
+    def traceback(self, error: Exception) -> bytearray:
+        text = io.StringIO()
+        sys.print_exception(error, text)
+        return bytearray(text.getvalue().encode())

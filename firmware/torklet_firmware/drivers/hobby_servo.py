@@ -1,0 +1,75 @@
+"""Hobby servos: a pulse width for each angle, and nothing back.
+
+A servo is taken to be where it was last sent, and at its rest angle while it gets no pulses.
+It has no brake, but holds without the loop, so braking keeps its last pulse going.
+"""
+
+from torklet_protocol.viper import const, micropython, ptr32
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from torklet_firmware.boards.board import Board
+    from torklet_firmware.memory import Memory
+
+# One record a servo.
+JOINT = const(0)
+REST = const(1)
+LOWER = const(2)
+UPPER = const(3)
+LOWER_PULSE_NS = const(4)
+SLOPE = const(5)  # Q6 ns for each 2**SHIFT of position
+SHIFT = const(6)
+_PULSE_NS = const(7)
+RECORD = const(8)
+
+COUNT_MASK = const(0x3FFFFFFF)
+
+
+@micropython.viper
+def _drive(
+    records: ptr32,
+    power: ptr32,
+    target: ptr32,
+    count: ptr32,
+    fresh: ptr32,
+    pins: object,
+    servos: int,
+):
+    for servo in range(servos):
+        at = servo * RECORD
+        joint = records[at + JOINT]
+        fresh[joint] = 1
+        pulse_ns = records[at + _PULSE_NS]
+        if power[joint] > 0:
+            angle = target[joint]
+            if angle < records[at + LOWER]:
+                angle = records[at + LOWER]
+            elif angle > records[at + UPPER]:
+                angle = records[at + UPPER]
+            count[joint] = angle
+            steps = (angle - records[at + LOWER]) >> records[at + SHIFT]
+            pulse_ns = records[at + LOWER_PULSE_NS] + (steps * records[at + SLOPE] >> 6)
+        elif power[joint] == 0:
+            count[joint] = records[at + REST]
+            pulse_ns = 0
+        if pulse_ns != records[at + _PULSE_NS]:
+            records[at + _PULSE_NS] = pulse_ns
+            pins[servo](pulse_ns)  # type: ignore[index]
+
+
+class Driver:
+    def __init__(self, board: "Board", memory: "Memory", settings: "dict[str, Any]") -> None:
+        self._records = memory[settings["block"]]
+        self._power = memory["power"]
+        self._target = memory["target"]
+        self._count = memory["count"]
+        self._fresh = memory["fresh"]
+        self._pins = [
+            board.pwm(part["pin"], part["frequency_hz"]).duty_ns for part in settings["parts"]
+        ]
+
+    def drive(self) -> None:
+        pins = self._pins
+        _drive(self._records, self._power, self._target, self._count, self._fresh, pins, len(pins))

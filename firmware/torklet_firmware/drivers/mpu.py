@@ -1,0 +1,65 @@
+"""The gyro and accelerometer of the MPU-6050, 6500 and 9250, on I2C."""
+
+from torklet_firmware import imu
+from torklet_firmware.drivers.words import unpack_axes
+from torklet_protocol.viper import const
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from torklet_firmware.boards.board import Board
+    from torklet_firmware.memory import Memory
+
+_SAMPLE_DIVIDER = const(0x19)
+_LOW_PASS = const(0x1A)
+_GYRO_RANGE = const(0x1B)
+_ACCEL_RANGE = const(0x1C)
+_ACCEL_LOW_PASS = const(0x1D)  # not on the 6050
+_PIN_CONFIGURATION = const(0x37)
+_SAMPLES = const(0x3B)  # ax ay az, temperature, gx gy gz
+_POWER = const(0x6B)
+_WHO_AM_I = const(0x75)
+
+_RESET = const(0x80)
+_AWAKE_ON_GYRO_CLOCK = const(0x01)
+_BYPASS = const(0x02)  # puts the 9250's compass on our bus
+_MPU_6050 = const(0x68)
+_KNOWN_IDS = (_MPU_6050, 0x70, 0x71, 0x73)  # also the 6500, 9250 and 9255
+
+
+class Driver:
+    def __init__(self, board: "Board", memory: "Memory", settings: "dict[str, Any]") -> None:
+        part = settings["parts"][0]
+        i2c, address = board.bus(part["bus"]), part["address"]
+
+        def write(register: int, value: int) -> None:
+            i2c.writeto_mem(address, register, bytes([value]))
+
+        board.sleep_ms(100)  # its start-up time, should we be the quicker to boot
+        chip_id = i2c.readfrom_mem(address, _WHO_AM_I, 1)[0]
+        if chip_id not in _KNOWN_IDS:
+            board.warn(f"{settings['key']} has the unknown chip id {chip_id:#04x}; trying it as is")
+        write(_POWER, _RESET)
+        board.sleep_ms(100)
+        write(_POWER, _AWAKE_ON_GYRO_CLOCK)
+        write(_SAMPLE_DIVIDER, 0)  # 1 kHz, so that a sample is never more than 1 ms old
+        write(_LOW_PASS, part["low_pass_code"])
+        write(_GYRO_RANGE, part["gyro_code"] << 3)
+        write(_ACCEL_RANGE, part["accel_code"] << 3)
+        if chip_id != _MPU_6050:
+            write(_ACCEL_LOW_PASS, part["low_pass_code"])
+        write(_PIN_CONFIGURATION, _BYPASS)
+        board.sleep_ms(50)  # the gyro settles; the filter takes its pose from the first sample
+
+        self._read = i2c.readfrom_mem_into
+        self._address = address
+        self._data = bytearray(14)
+        self._raw = memory["imu_raw"]
+
+    def sense(self) -> None:
+        data, raw = self._data, self._raw
+        self._read(self._address, _SAMPLES, data)
+        unpack_axes(data, 0, 0, raw, imu.ACCEL)
+        unpack_axes(data, 8, 0, raw, imu.GYRO)
+        raw[imu.FRESH] = 1

@@ -1,0 +1,79 @@
+"""Sensor counts to position and filtered velocity.
+
+Positions advance by the change in the count, so a sensor may wrap any number of times, and homing
+is no more than writing a position.
+"""
+
+from torklet_protocol.viper import const, micropython, ptr32
+
+# One record a joint.
+LAST_COUNT = const(0)
+COUNT_MASK = const(1)  # the count wraps here
+MAX_CHANGE = const(2)  # in counts; keeps the products below in range
+SCALE_WHOLE = const(3)  # position per count…
+SCALE_FRACTION = const(4)  # …and its Q15 fraction
+SMOOTHING = const(5)  # Q15 share of a new velocity sample
+AGE_TICKS = const(6)  # negative until the first reading
+MAX_AGE_TICKS = const(7)
+_REMAINDER = const(8)
+RECORD = const(9)
+
+_HALF_SPAN = const(1 << 29)
+_SPAN_MASK = const(0x3FFFFFFF)
+
+
+@micropython.viper
+def update(
+    records: ptr32,
+    count: ptr32,
+    fresh: ptr32,
+    position: ptr32,
+    velocity: ptr32,
+    joints: int,
+    rate_hz: int,
+    elapsed_ticks: int,
+) -> int:
+    """Take in fresh readings. Return a joint whose reading is too old, or -1."""
+    stale = -1
+    max_step = _SPAN_MASK // rate_hz
+    for joint in range(joints):
+        at = joint * RECORD
+        age = records[at + AGE_TICKS]
+        if not fresh[joint]:
+            if age < 0 or age >= records[at + MAX_AGE_TICKS]:
+                stale = joint
+            else:
+                records[at + AGE_TICKS] = age + elapsed_ticks
+            continue
+        fresh[joint] = 0
+        records[at + AGE_TICKS] = 0
+
+        mask = records[at + COUNT_MASK]
+        change = (count[joint] - records[at + LAST_COUNT]) & mask
+        records[at + LAST_COUNT] = count[joint]
+        if change > mask >> 1:
+            change -= mask + 1
+        limit = records[at + MAX_CHANGE]
+        if change > limit:
+            change = limit
+        elif change < -limit:
+            change = -limit
+        fraction = records[at + SCALE_FRACTION]
+        low = (change & 0x7FFF) * fraction + records[at + _REMAINDER]
+        records[at + _REMAINDER] = low & 0x7FFF
+        step = change * records[at + SCALE_WHOLE] + (change >> 15) * fraction + (low >> 15)
+        position[joint] = ((position[joint] + step + _HALF_SPAN) & _SPAN_MASK) - _HALF_SPAN
+
+        if age < 0:
+            continue  # the first reading is a place, not a movement
+        age += elapsed_ticks
+        if age > 1:
+            step = (step + (age >> 1)) // age
+        if step > max_step:
+            step = max_step
+        elif step < -max_step:
+            step = -max_step
+        gap = (step * rate_hz >> 4) - velocity[joint]
+        share = records[at + SMOOTHING]
+        velocity[joint] += (gap >> 15) * share + (((gap & 0x7FFF) * share + 0x4000) >> 15)
+    return stale

@@ -1,0 +1,43 @@
+"""Runs the attitude filter on each new IMU sample.
+
+It is scheduled like a device, a tick after the IMU is read, to keep the two out of one tick.
+"""
+
+from torklet_firmware.attitude import Attitude
+from torklet_firmware.stats import TICK
+from torklet_protocol.messages import COUNTER_MASK
+from torklet_protocol.viper import const
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from torklet_firmware.boards.board import Board
+    from torklet_firmware.memory import Memory
+
+# The words that drivers write: counts in the chip's frame, then a flag for each kind of news.
+GYRO = const(0)
+ACCEL = const(3)
+MAG = const(6)
+MAG_FRESH = const(9)
+FRESH = const(10)
+_LAST_TICK = const(11)
+RAW_WORDS = const(12)
+
+
+class Driver:
+    def __init__(self, _board: "Board", memory: "Memory", settings: "dict[str, Any]") -> None:
+        self._raw = memory["imu_raw"]
+        self._stats = memory["stats"]
+        self._period_ticks = settings["period_ticks"]
+        self._filter = Attitude(
+            memory["attitude"], self._raw, memory["imu_body"], memory["quaternion"]
+        )
+
+    def sense(self) -> None:
+        raw, period_ticks = self._raw, self._period_ticks
+        if raw[FRESH]:
+            raw[FRESH] = 0
+            ticks = (self._stats[TICK] - raw[_LAST_TICK]) & COUNTER_MASK
+            raw[_LAST_TICK] = self._stats[TICK]
+            self._filter.update((ticks + (period_ticks >> 1)) // period_ticks or 1)

@@ -1,0 +1,83 @@
+"""Demands to targets: nothing reaches a joint without passing its position and speed limits."""
+
+from torklet_protocol.viper import const, micropython, ptr32
+
+# One record a joint.
+LOWER = const(0)
+UPPER = const(1)
+MAX_SPEED = const(2)
+MAX_LAG = const(3)  # how far a wheel's target may run ahead of it; -1 under position control
+_REMAINDER = const(4)
+RECORD = const(5)
+
+FARTHEST = const(1 << 28)
+_HALF_SPAN = const(1 << 29)
+_SPAN_MASK = const(0x3FFFFFFF)
+
+
+@micropython.viper
+def update(
+    records: ptr32,
+    power: ptr32,
+    homed: ptr32,
+    position: ptr32,
+    demand_position: ptr32,
+    demand_velocity: ptr32,
+    target: ptr32,
+    target_velocity: ptr32,
+    joints: int,
+    rate_hz: int,
+):
+    for joint in range(joints):
+        at = joint * RECORD
+        if power[joint] <= 0:
+            target[joint] = position[joint]
+            target_velocity[joint] = 0
+            continue
+
+        speed = demand_velocity[joint]
+        max_speed = records[at + MAX_SPEED]
+        if speed > max_speed:
+            speed = max_speed
+        elif speed < -max_speed:
+            speed = -max_speed
+        travel = (speed << 4) + records[at + _REMAINDER]
+        step = travel // rate_hz
+        records[at + _REMAINDER] = travel - step * rate_hz
+
+        max_lag = records[at + MAX_LAG]
+        if max_lag >= 0:
+            # A wheel chases a moving target, which waits for it rather than store up turns.
+            lag = ((target[joint] + step - position[joint] + _HALF_SPAN) & _SPAN_MASK) - _HALF_SPAN
+            if lag > max_lag:
+                lag = max_lag
+            elif lag < -max_lag:
+                lag = -max_lag
+            target[joint] = ((position[joint] + lag + _HALF_SPAN) & _SPAN_MASK) - _HALF_SPAN
+            target_velocity[joint] = speed
+            continue
+
+        # A joint that starts outside its range may stay there or come in, but go no farther out.
+        last = target[joint]
+        wanted = demand_position[joint]
+        if wanted >= last:
+            upper = records[at + UPPER] if homed[joint] else FARTHEST
+            if wanted >= upper:
+                wanted = upper if upper > last else last
+                if speed > 0:
+                    speed = 0
+        if wanted <= last:
+            lower = records[at + LOWER] if homed[joint] else -FARTHEST
+            if wanted <= lower:
+                wanted = lower if lower < last else last
+                if speed < 0:
+                    speed = 0
+        target_velocity[joint] = speed
+        demand_position[joint] = wanted + step  # carries on between sparse set-points
+
+        max_step = (max_speed << 4) // rate_hz + 1
+        if wanted > last + max_step:
+            wanted = last + max_step
+        elif wanted < last - max_step:
+            wanted = last - max_step
+        target[joint] = wanted

@@ -1,0 +1,206 @@
+"""Open-loop playback: a ramp from the measured pose to the first frame, then frame after frame.
+
+Both are a blend between two rows of the pool. The pool's first row is kept for the starting pose.
+"""
+
+from torklet_firmware import trajectories
+from torklet_protocol import codes
+from torklet_protocol.viper import const, micropython, ptr32
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from torklet_firmware.memory import Joints, Memory
+
+# The player's state: what is playing,
+ACTIVITY = const(0)
+SLOT = const(1)
+_FIRST_ROW = const(2)
+_WIDTH = const(3)
+_CAPACITY_FRAMES = const(4)
+_LAST_FRAME = const(5)
+_FRAME_RATE_HZ = const(6)
+_RAMP_TICKS = const(7)
+# how far it has got,
+_PASSES_LEFT = const(8)  # 0 repeats for ever
+FRAME = const(9)
+_PHASE = const(10)  # towards the next frame, of rate_hz; on the ramp, in ticks
+# and this tick's blend: _FRACTION of the way from row to row, at _PACE * _PACE_HZ rows a second.
+_ROW = const(11)
+_NEXT_ROW = const(12)
+_FRACTION = const(13)
+_PACE = const(14)
+_PACE_HZ = const(15)
+STATE_WORDS = const(16)
+
+# What a tick of playback comes to.
+GOING = const(0)
+STARTED = const(1)
+ENDED = const(2)
+STARVED = const(3)
+
+_ONE = const(1 << 15)  # _FRACTION and _PACE are Q15
+_LONGEST_RAMP_TICKS = const(1 << 20)
+# The kinds of column, as in torklet_protocol.codes.
+_VELOCITY = const(1)
+_FEEDFORWARD = const(2)
+_POSITION_AND_SLOPE = const(3)
+
+
+@micropython.viper
+def _ease(state: ptr32, rate_hz: int):
+    """Place the blend on the ramp 3u² - 2u³, which starts and ends at rest."""
+    tick = state[_PHASE]
+    ticks = state[_RAMP_TICKS]
+    state[_PACE_HZ] = (3 * rate_hz >> 1) // ticks + 1
+    peak_pace = (3 * rate_hz << 14) // ticks // state[_PACE_HZ]
+    while ticks >= _ONE:
+        tick >>= 1
+        ticks >>= 1
+    u = tick * _ONE // ticks
+    square = u * u >> 15
+    state[_FRACTION] = square * (3 * _ONE - 2 * u >> 1) >> 14
+    state[_PACE] = (u - square) * peak_pace >> 13
+    state[_ROW] = 0
+    state[_NEXT_ROW] = state[_FIRST_ROW]
+
+
+@micropython.viper
+def _advance(state: ptr32, rate_hz: int, elapsed_ticks: int) -> int:
+    """Place the blend between two frames. Ticks that were missed count too."""
+    phase = state[_PHASE] + state[_FRAME_RATE_HZ] * elapsed_ticks
+    frame = state[FRAME] + phase // rate_hz
+    state[_PHASE] = phase % rate_hz
+    state[_FRACTION] = state[_PHASE] * _ONE // rate_hz
+    state[_PACE] = _ONE
+    state[_PACE_HZ] = state[_FRAME_RATE_HZ]
+    outcome = GOING
+    while frame >= state[_LAST_FRAME]:  # which is the same instant as the next pass's first
+        if state[_PASSES_LEFT] == 1:
+            frame = state[_LAST_FRAME] - 1
+            state[_FRACTION] = _ONE
+            outcome = ENDED
+        else:
+            frame -= state[_LAST_FRAME]
+            if state[_PASSES_LEFT]:
+                state[_PASSES_LEFT] -= 1
+    state[FRAME] = frame
+    state[_ROW] = state[_FIRST_ROW] + frame % state[_CAPACITY_FRAMES] * state[_WIDTH]
+    state[_NEXT_ROW] = state[_FIRST_ROW] + (frame + 1) % state[_CAPACITY_FRAMES] * state[_WIDTH]
+    return outcome
+
+
+@micropython.viper
+def _blend(
+    state: ptr32, pool: ptr32, columns: ptr32, position: ptr32, velocity: ptr32, effort: ptr32
+):
+    fraction = state[_FRACTION]
+    pace = state[_PACE]
+    max_change = 0x3FFFFFFF // state[_PACE_HZ]
+    for column in range(state[_WIDTH]):
+        joint = columns[column] >> 2
+        kind = columns[column] & 3
+        value = pool[state[_ROW] + column]
+        change = pool[state[_NEXT_ROW] + column] - value
+        value += (change >> 15) * fraction + (((change & 0x7FFF) * fraction + 0x4000) >> 15)
+        if kind == _VELOCITY:
+            velocity[joint] = value
+        elif kind == _FEEDFORWARD:
+            effort[joint] = value
+        else:
+            position[joint] = value
+        if kind == _POSITION_AND_SLOPE:
+            if pace < _ONE:
+                change = (change >> 15) * pace + ((change & 0x7FFF) * pace >> 15)
+            if change > max_change:
+                change = max_change
+            elif change < -max_change:
+                change = -max_change
+            velocity[joint] = change * state[_PACE_HZ] >> 4
+
+
+class Player:
+    def __init__(
+        self, memory: "Memory", joints: "Joints", store: trajectories.Trajectories, rate_hz: int
+    ) -> None:
+        self.state = memory["playback"]
+        self._ramp_step = memory["ramp_step"]  # the most that a ramp moves each joint in a tick
+        self._joints = joints
+        self._store = store
+        self._columns = [slot[trajectories.COLUMNS :] for slot in store.slots]
+        self._rate_hz = rate_hz
+
+    def slot_in_use(self) -> int:
+        return self.state[SLOT] if self.state[ACTIVITY] else -1
+
+    def start(self, index: int, passes: int) -> None:
+        self.stop()
+        state, slot = self.state, self._store.slots[index]
+        state[ACTIVITY] = codes.RAMPING
+        state[SLOT] = index
+        state[_FIRST_ROW] = slot[trajectories.OFFSET_WORDS]
+        state[_WIDTH] = slot[trajectories.WIDTH]
+        state[_CAPACITY_FRAMES] = slot[trajectories.CAPACITY_FRAMES]
+        state[_LAST_FRAME] = slot[trajectories.FRAMES] - 1
+        state[_FRAME_RATE_HZ] = slot[trajectories.FRAME_RATE_HZ]
+        state[_RAMP_TICKS] = self._plan_ramp()
+        state[_PASSES_LEFT] = passes
+        state[FRAME] = 0
+        state[_PHASE] = -1
+
+    def stop(self) -> None:
+        """End playback, and with it the velocities and feed-forward that it asked for."""
+        state, joints = self.state, self._joints
+        if state[ACTIVITY]:
+            state[ACTIVITY] = codes.IDLE
+            for column in range(state[_WIDTH]):
+                joint = self._columns[state[SLOT]][column] >> 2
+                joints.demand_velocity[joint] = joints.demand_effort[joint] = 0
+
+    def update(self, elapsed_ticks: int) -> int:
+        state, joints = self.state, self._joints
+        if state[ACTIVITY] == codes.PLAYING:
+            outcome = _advance(state, self._rate_hz, elapsed_ticks)
+        else:
+            outcome = self._ramp(elapsed_ticks)
+        slot = self._store.slots[state[SLOT]]
+        if state[FRAME] + 1 >= slot[trajectories.RECEIVED_FRAMES]:
+            return STARVED
+        slot[trajectories.OLDEST_NEEDED] = state[FRAME]
+        _blend(
+            state,
+            self._store.pool,
+            self._columns[state[SLOT]],
+            joints.demand_position,
+            joints.demand_velocity,
+            joints.demand_effort,
+        )
+        if outcome == ENDED:
+            self.stop()
+        return outcome
+
+    def _ramp(self, elapsed_ticks: int) -> int:
+        state = self.state
+        state[_PHASE] += elapsed_ticks
+        if state[_PHASE] < state[_RAMP_TICKS]:
+            _ease(state, self._rate_hz)
+            return GOING
+        state[ACTIVITY] = codes.PLAYING
+        state[_PHASE] = 0
+        _advance(state, self._rate_hz, 0)
+        return STARTED
+
+    def _plan_ramp(self) -> int:
+        """Note the starting pose, and return how many ticks the slowest joint needs."""
+        state, pool = self.state, self._store.pool
+        columns = self._columns[state[SLOT]]
+        longest = 0
+        for column in range(state[_WIDTH]):
+            joint, kind = columns[column] >> 2, columns[column] & 3
+            pool[column] = 0
+            if kind != _VELOCITY and kind != _FEEDFORWARD:
+                pool[column] = self._joints.position[joint]
+                distance = pool[state[_FIRST_ROW] + column] - pool[column]
+                ticks = (distance if distance > 0 else -distance) // self._ramp_step[joint]
+                if ticks > longest:
+                    longest = ticks if ticks < _LONGEST_RAMP_TICKS else _LONGEST_RAMP_TICKS
+        return longest + (longest >> 1)  # the eased ramp peaks at 1.5 times its mean speed

@@ -1,0 +1,189 @@
+"""The parts of the firmware put together, and the order in which a tick runs them."""
+
+from torklet_firmware import feedback, guards, limits, pd
+from torklet_firmware.commands import Commands
+from torklet_firmware.devices import Devices
+from torklet_firmware.events import Events
+from torklet_firmware.link import Link
+from torklet_firmware.memory import Joints, Memory, load_words
+from torklet_firmware.outbox import Outbox
+from torklet_firmware.playback import Player
+from torklet_firmware.standalone import Standalone
+from torklet_firmware.supervisor import FAULT, FAULT_SUBJECT, STATE, Supervisor
+from torklet_firmware.telemetry import Telemetry
+from torklet_firmware.trajectories import Trajectories
+from torklet_protocol import codes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from torklet_firmware.boards.board import Board
+
+
+class Robot:
+    def __init__(self, board: "Board", settings: "dict[str, Any]") -> None:
+        """Load the bundle that `settings` describes, and start its devices, disarmed."""
+        self.rate_hz = rate_hz = settings["rate_hz"]
+        # The largest array comes first, while the heap is still in one piece.
+        pool = load_words("trajectories.bin", settings["pool_words"])
+        words = load_words("memory.bin", settings["memory_words"])
+        self.memory = memory = Memory(words, settings["blocks"])
+        self.joints = joints = Joints(memory)
+        self.stats = memory["stats"]
+        self.board = board
+        self._feedback = memory["feedback"]
+        self._guards = memory["guards"]
+        self._limits = memory["limits"]
+        self._pd = memory["pd"]
+        self._quaternion = memory["quaternion"]
+        self._max_tilt = settings["max_tilt"]
+        self._blind_joint = -1
+
+        link = settings["link"]
+        self.outbox = Outbox(board.console, link["pace"], link["burst_bytes"])
+        self.events = Events(self.outbox, self.stats)
+        self.telemetry = Telemetry(memory, self.outbox, link["backlog_bytes"])
+        self.trajectories = Trajectories(
+            memory["slots"], pool, joints.number, rate_hz, settings["bundled_trajectories"]
+        )
+        self.player = Player(memory, joints, self.trajectories, rate_hz)
+        self.supervisor = Supervisor(memory, joints, self.player, self.events)
+        self._standalone = Standalone(self) if len(memory["standalone"]) else None
+        with open("description.bin", "rb") as file:
+            commands = Commands(self, bytearray(file.read()), link["window_bytes"])
+        self._link = Link(
+            board.console, self.outbox, commands, self.stats, link["read_bytes"], rate_hz
+        )
+        self._devices = Devices(board, memory, settings["devices"])
+
+    def start_devices(self) -> int:
+        missing = self._devices.start()
+        if missing < 0:
+            return codes.DONE
+        self.supervisor.trip(codes.DEVICE_MISSING, missing)
+        return codes.FAULT_LATCHED
+
+    def tick(self, elapsed_ticks: int) -> None:
+        """One period's work. `elapsed_ticks` is 1, unless periods were missed."""
+        # Two guards, so that the host is still heard when a driver raises at every tick.
+        try:
+            self._sense(elapsed_ticks)
+        except Exception as error:
+            self._recover(error)
+        try:
+            self._link.receive()
+            self._control(elapsed_ticks)
+        except Exception as error:
+            self._recover(error)
+        self.telemetry.update(elapsed_ticks)
+        self.outbox.flush(elapsed_ticks)
+
+    def arm(self, tethered: bool) -> int:
+        self._check_pose(False)  # so that what would trip at once never gets power
+        return self.supervisor.arm(tethered)
+
+    def clear_fault(self) -> int:
+        words = self.supervisor.words
+        fault, subject = words[FAULT], words[FAULT_SUBJECT]
+        self.supervisor.clear_fault()
+        if fault == codes.DEVICE_SILENT:
+            self._devices.forget(subject)
+        elif fault != codes.DEVICE_MISSING:
+            return codes.DONE
+        self._stop_holding()  # starting a device stalls the loop
+        return self.start_devices()
+
+    def shut_down(self) -> None:
+        """Leave the outputs safe with no loop to look after them."""
+        self.supervisor.disarm()
+        self._stop_holding()
+
+    def _sense(self, elapsed_ticks: int) -> None:
+        joints = self.joints
+        silent_device = self._devices.sense(elapsed_ticks)
+        self._blind_joint = feedback.update(
+            self._feedback,
+            joints.count,
+            joints.fresh,
+            joints.position,
+            joints.velocity,
+            joints.number,
+            self.rate_hz,
+            elapsed_ticks,
+        )
+        if silent_device >= 0:
+            self.supervisor.trip(codes.DEVICE_SILENT, silent_device)
+
+    def _control(self, elapsed_ticks: int) -> None:
+        joints, supervisor = self.joints, self.supervisor
+        if self._standalone:
+            self._standalone.update()
+        if supervisor.words[STATE] == codes.ARMED:
+            self._check_pose(True)
+            supervisor.update(elapsed_ticks)
+        if self._blind_joint >= 0:
+            self._brake_blind_joints()
+        limits.update(
+            self._limits,
+            joints.power,
+            joints.homed,
+            joints.position,
+            joints.demand_position,
+            joints.demand_velocity,
+            joints.target,
+            joints.target_velocity,
+            joints.number,
+            self.rate_hz,
+        )
+        pd.update(
+            self._pd,
+            joints.power,
+            joints.position,
+            joints.velocity,
+            joints.target,
+            joints.target_velocity,
+            joints.demand_effort,
+            joints.effort,
+            joints.number,
+        )
+        for drive in self._devices.actuators:
+            drive()
+
+    def _check_pose(self, armed: bool) -> None:
+        joints = self.joints
+        if self._blind_joint >= 0:
+            self.supervisor.trip(codes.FEEDBACK_LOST, self._blind_joint)
+        joint = guards.joint_past_limit(
+            self._guards, joints.position, joints.homed, joints.number, armed
+        )
+        if joint >= 0:
+            self.supervisor.trip(codes.JOINT_LIMIT, joint)
+        if self._max_tilt and guards.tilt(self._quaternion) > self._max_tilt:
+            self.supervisor.trip(codes.TILT_LIMIT)
+
+    def _brake_blind_joints(self) -> None:
+        for joint in range(self.joints.number):
+            at = joint * feedback.RECORD
+            if (
+                self._feedback[at + feedback.AGE_TICKS]
+                >= self._feedback[at + feedback.MAX_AGE_TICKS]
+            ):
+                self.supervisor.stop_holding(joint)
+
+    def _recover(self, error: Exception) -> None:
+        """After an exception in the firmware or a driver, no loop is trusted to hold a joint."""
+        known = self.supervisor.words[STATE] == codes.FAULT
+        self.supervisor.trip(codes.EXCEPTION)
+        self._stop_holding()
+        if not known:
+            self.outbox.print(self.board.traceback(error))
+
+    def _stop_holding(self) -> None:
+        for joint in range(self.joints.number):
+            self.supervisor.stop_holding(joint)
+        for drive in self._devices.actuators:
+            try:
+                drive()
+            except Exception:
+                pass  # one broken output must not leave the others live

@@ -1,0 +1,171 @@
+"""The state machine: who may move the robot, and what happens when something goes wrong.
+
+    disarmed ──arm──▶ armed ──disarm──▶ disarmed
+    any state ──trip──▶ fault ──clear──▶ disarmed
+
+Leaving `armed`, for whatever reason, gives each joint its safe action.
+"""
+
+from torklet_firmware import homing, playback
+from torklet_firmware.memory import BRAKE, COAST, DRIVE
+from torklet_protocol import codes
+from torklet_protocol.viper import const
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from torklet_firmware.events import Events
+    from torklet_firmware.memory import Joints, Memory
+
+STATE = const(0)
+FAULT = const(1)
+FAULT_SUBJECT = const(2)
+HOST_TIMEOUT_TICKS = const(3)
+SETPOINT_TIMEOUT_TICKS = const(4)
+_HOST_TICKS_LEFT = const(5)  # 0 while nothing is expected
+_SETPOINT_TICKS_LEFT = const(6)
+_HOMING = const(7)
+WORDS = const(8)
+
+# A pause of the board's own is not the host's silence, so it counts as this many ticks at most.
+_LONGEST_COUNTED_PAUSE = const(4)
+
+
+class Supervisor:
+    def __init__(
+        self, memory: "Memory", joints: "Joints", player: playback.Player, events: "Events"
+    ) -> None:
+        self.words = memory["supervisor"]
+        self._safe_power = memory["safe_power"]  # DRIVE holds the pose
+        self._joints = joints
+        self._player = player
+        self._homing = homing.Homing(memory, joints)
+        self._events = events
+
+    def activity(self) -> int:
+        return codes.HOMING if self.words[_HOMING] else self._player.state[playback.ACTIVITY]
+
+    def refusal(self) -> int:
+        """Why a command may not move the robot now, or DONE if it may."""
+        if self.words[STATE] == codes.ARMED:
+            return codes.BUSY if self.words[_HOMING] else codes.DONE
+        return codes.FAULT_LATCHED if self.words[STATE] == codes.FAULT else codes.NOT_ARMED
+
+    def arm(self, tethered: bool) -> int:
+        """Power the joints where they are. If `tethered`, losing the host is a fault."""
+        words, joints = self.words, self._joints
+        if words[STATE] == codes.FAULT:
+            return codes.FAULT_LATCHED
+        words[_HOST_TICKS_LEFT] = words[HOST_TIMEOUT_TICKS] if tethered else 0
+        if words[STATE] == codes.DISARMED:
+            for joint in range(joints.number):
+                joints.hold(joint, joints.position[joint])
+                joints.power[joint] = DRIVE
+            words[_HOMING] = int(self._homing.joint_in_search() >= 0)
+            self._enter(codes.ARMED)
+        return codes.DONE
+
+    def disarm(self) -> None:
+        if self.words[STATE] == codes.ARMED:
+            self._take_safe_actions()
+            self._enter(codes.DISARMED)
+
+    def trip(self, fault: int, subject: int = 0) -> None:
+        """Latch a fault. The first cause stays, since the others usually follow from it."""
+        words = self.words
+        if words[STATE] == codes.FAULT:
+            return
+        if words[STATE] == codes.ARMED:
+            self._take_safe_actions()
+        words[FAULT] = fault
+        words[FAULT_SUBJECT] = subject
+        self._events.post(codes.FAULTED, subject, fault)
+        self._enter(codes.FAULT)
+
+    def clear_fault(self) -> None:
+        if self.words[STATE] == codes.FAULT:
+            self.words[FAULT] = self.words[FAULT_SUBJECT] = 0
+            self._enter(codes.DISARMED)
+
+    def release(self) -> None:
+        """Let every joint go limp, whatever its safe action."""
+        self.disarm()
+        for joint in range(self._joints.number):
+            self._joints.power[joint] = COAST
+
+    def stop_holding(self, joint: int) -> None:
+        """For a joint whose loop cannot be trusted: braking is the nearest thing to holding."""
+        if self._joints.power[joint] == DRIVE:
+            self._joints.power[joint] = BRAKE
+
+    def play(self, slot: int, passes: int) -> None:
+        self.expect_setpoints(False)
+        self._player.start(slot, passes)
+
+    def halt(self) -> None:
+        """Stay armed, and keep every joint where its target is."""
+        self._player.stop()
+        self.expect_setpoints(False)
+        for joint in range(self._joints.number):
+            self._joints.hold(joint, self._joints.target[joint])
+
+    def hear_host(self) -> None:
+        if self.words[_HOST_TICKS_LEFT]:
+            self.words[_HOST_TICKS_LEFT] = self.words[HOST_TIMEOUT_TICKS]
+
+    def part_from_host(self) -> None:
+        if self.words[_HOST_TICKS_LEFT]:
+            self.disarm()
+
+    def expect_setpoints(self, expected: bool) -> None:
+        self.words[_SETPOINT_TICKS_LEFT] = self.words[SETPOINT_TIMEOUT_TICKS] if expected else 0
+
+    def update(self, elapsed_ticks: int) -> None:
+        """One armed tick: the timeouts, then homing or playback."""
+        words = self.words
+        counted = (
+            elapsed_ticks if elapsed_ticks < _LONGEST_COUNTED_PAUSE else _LONGEST_COUNTED_PAUSE
+        )
+        if words[_HOST_TICKS_LEFT]:
+            words[_HOST_TICKS_LEFT] -= counted
+            if words[_HOST_TICKS_LEFT] <= 0:
+                self.trip(codes.HOST_LOST)
+        if words[_SETPOINT_TICKS_LEFT]:
+            words[_SETPOINT_TICKS_LEFT] -= counted
+            if words[_SETPOINT_TICKS_LEFT] <= 0:
+                self.trip(codes.SETPOINTS_STOPPED)
+
+        if words[_HOMING]:
+            self._home()
+        elif self._player.state[playback.ACTIVITY]:
+            outcome = self._player.update(elapsed_ticks)
+            if outcome:
+                self._report_playback(outcome)
+
+    def _home(self) -> None:
+        joint = self._homing.joint_in_search()
+        outcome = self._homing.update()
+        if outcome == homing.FAILED:
+            self.trip(codes.HOMING_FAILED, joint)
+        elif outcome == homing.FOUND:
+            self._events.post(codes.HOMED, joint)
+            self.words[_HOMING] = int(self._homing.joint_in_search() >= 0)
+
+    def _report_playback(self, outcome: int) -> None:
+        if outcome == playback.STARVED:
+            self.trip(codes.TRAJECTORY_STARVED)
+        else:
+            event = codes.PLAY_STARTED if outcome == playback.STARTED else codes.PLAY_ENDED
+            self._events.post(event, self._player.state[playback.SLOT])
+
+    def _take_safe_actions(self) -> None:
+        words, joints = self.words, self._joints
+        self._player.stop()
+        self._homing.abandon()
+        words[_HOMING] = words[_HOST_TICKS_LEFT] = words[_SETPOINT_TICKS_LEFT] = 0
+        for joint in range(joints.number):
+            joints.hold(joint, joints.position[joint])
+            joints.power[joint] = self._safe_power[joint]
+
+    def _enter(self, state: int) -> None:
+        self.words[STATE] = state
+        self._events.post(codes.STATE_CHANGED, 0, state)

@@ -1,0 +1,121 @@
+"""Where trajectories are kept: numbered slots that point into one pool of words.
+
+The host decides where each goes. A slot with room for fewer frames than it has is a ring, which
+the host refills while it plays.
+"""
+
+from torklet_protocol import codes
+from torklet_protocol.viper import const, micropython, ptr32
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from array import array
+
+# One record a slot, followed by its columns.
+OFFSET_WORDS = const(0)
+CAPACITY_FRAMES = const(1)
+FRAMES = const(2)  # 0 in an empty slot
+FRAME_RATE_HZ = const(3)
+RECEIVED_FRAMES = const(4)
+OLDEST_NEEDED = const(5)  # the first frame that may not be overwritten yet
+WIDTH = const(6)
+COLUMNS = const(7)
+COLUMNS_PER_JOINT = const(3)
+
+_LARGEST = const(1 << 28)
+
+
+@micropython.viper
+def _store(slot: ptr32, pool: ptr32, values: ptr32, frames: int):
+    width = slot[WIDTH]
+    for frame in range(frames):
+        at = slot[OFFSET_WORDS] + slot[RECEIVED_FRAMES] % slot[CAPACITY_FRAMES] * width
+        for column in range(width):
+            value = values[frame * width + column]
+            if value > _LARGEST:
+                value = _LARGEST
+            elif value < -_LARGEST:
+                value = -_LARGEST
+            pool[at + column] = value
+        slot[RECEIVED_FRAMES] += 1
+
+
+class Trajectories:
+    def __init__(
+        self, records: memoryview, pool: "array[int]", joints: int, rate_hz: int, bundled: int
+    ) -> None:
+        size = COLUMNS + COLUMNS_PER_JOINT * joints
+        self.slots = [records[at : at + size] for at in range(0, len(records), size)]
+        self.pool = pool
+        self._joints = joints
+        self._rate_hz = rate_hz
+        self._bundled = bundled  # the first slots came with the bundle, and are read-only
+
+    def define(self, fields: "array[int]", columns: "array[int]", width: int, playing: int) -> int:
+        """Give a slot its place and shape. Uploads that were in that place are forgotten."""
+        index, offset, capacity = fields[1], fields[2], fields[3]
+        frames, frame_rate_hz = fields[4], fields[5]
+        if not (
+            self._bundled <= index < len(self.slots)
+            and 0 < width <= COLUMNS_PER_JOINT * self._joints
+            and 0 < frame_rate_hz <= self._rate_hz
+            and offset >= 0
+            and 2 <= capacity <= (len(self.pool) - offset) // width
+            and frames >= 2
+        ):
+            return codes.OUT_OF_RANGE
+        for column in range(width):
+            if columns[column] >= self._joints * codes.COLUMN_KINDS:
+                return codes.OUT_OF_RANGE
+        end = offset + capacity * width
+        for other in range(self._bundled):
+            if self._overlaps(other, offset, end):
+                return codes.OUT_OF_RANGE
+        if playing >= 0 and (playing == index or self._overlaps(playing, offset, end)):
+            return codes.BUSY
+
+        for other in range(self._bundled, len(self.slots)):
+            if self._overlaps(other, offset, end):
+                self.slots[other][FRAMES] = 0
+        slot = self.slots[index]
+        slot[OFFSET_WORDS] = offset
+        slot[CAPACITY_FRAMES] = capacity
+        slot[FRAMES] = frames
+        slot[FRAME_RATE_HZ] = frame_rate_hz
+        slot[RECEIVED_FRAMES] = slot[OLDEST_NEEDED] = 0
+        slot[WIDTH] = width
+        for column in range(width):
+            slot[COLUMNS + column] = columns[column]
+        return codes.DONE
+
+    def write(self, index: int, first_frame: int, values: "array[int]", count: int) -> int:
+        """Append whole frames to a slot."""
+        if not self._bundled <= index < len(self.slots):
+            return codes.OUT_OF_RANGE
+        slot = self.slots[index]
+        if not slot[FRAMES] or count % slot[WIDTH] or first_frame != slot[RECEIVED_FRAMES]:
+            return codes.OUT_OF_RANGE
+        frames = count // slot[WIDTH]
+        if frames > slot[FRAMES] - first_frame:
+            return codes.OUT_OF_RANGE
+        if first_frame - slot[OLDEST_NEEDED] + frames > slot[CAPACITY_FRAMES]:
+            return codes.BUSY
+        _store(slot, self.pool, values, frames)
+        return codes.DONE
+
+    def readiness(self, index: int, passes: int) -> int:
+        """Whether a slot can start to play."""
+        if index >= len(self.slots) or not self.slots[index][FRAMES]:
+            return codes.OUT_OF_RANGE
+        slot = self.slots[index]
+        if slot[FRAMES] <= slot[CAPACITY_FRAMES]:
+            return codes.DONE if slot[RECEIVED_FRAMES] == slot[FRAMES] else codes.INCOMPLETE
+        if passes != 1:
+            return codes.OUT_OF_RANGE
+        holds_start = 2 <= slot[RECEIVED_FRAMES] <= slot[CAPACITY_FRAMES]
+        return codes.DONE if holds_start else codes.INCOMPLETE
+
+    def _overlaps(self, index: int, offset: int, end: int) -> bool:
+        slot = self.slots[index]
+        start = slot[OFFSET_WORDS]
+        return bool(slot[FRAMES]) and offset - slot[CAPACITY_FRAMES] * slot[WIDTH] < start < end

@@ -1,0 +1,3 @@
+from torklet.cli import main
+
+main()

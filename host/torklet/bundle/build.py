@@ -1,0 +1,134 @@
+"""Puts the bundle together: firmware, settings, memory image, trajectories and description."""
+
+import hashlib
+import json
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from torklet.bundle.devices import add_devices, plan_tasks
+from torklet.bundle.exposure import add_channels, add_parameters, add_setpoints
+from torklet.bundle.image import Image, record
+from torklet.bundle.joints import ScaledJoint, add_joints
+from torklet.bundle.trajectories import Pool, add_trajectories
+from torklet.link.description import Description
+from torklet.robot.folder import Robot
+from torklet.robot.settings import Settings
+from torklet_firmware import standalone, stats, supervisor
+from torklet_sim.chips import Chip
+from torklet_sim.loader import firmware_sources
+
+_MAIN = b"from torklet_firmware.loop import main\n\nmain()\n"
+_PACE = 0.98  # of the link's rate, so that the port's FIFO never fills
+_BEYOND_WINDOW_BYTES = 60  # room in the board's input buffer for heartbeats and a disarm
+_BACKLOG_S = 0.008
+_DEBOUNCE_S = 0.05
+
+
+@dataclass(frozen=True)
+class Bundle:
+    files: dict[str, bytes]  # by their path on the board
+    description: Description
+
+
+def build_bundle(robot: Robot) -> Bundle:
+    settings, chip, image = robot.settings, robot.chip, Image()
+    joints = [ScaledJoint(name, settings) for name in settings.joints]
+    entries = [joint.entry() for joint in joints]
+    tasks = plan_tasks(settings, chip)
+
+    image.add("stats", [0] * stats.WORDS)
+    image.add("supervisor", _supervisor_words(settings))
+    drivers, addresses = add_devices(image, settings, tasks)
+    switches = {name: addresses[f"sensors.{name}"] for name in settings.sensors}
+    add_joints(image, joints, switches)
+    pool = add_trajectories(image, robot, entries)
+    image.add("standalone", _standalone_words(settings, pool, switches))
+    add_setpoints(image, joints)
+    parameters = add_parameters(image, joints)
+    channels = add_channels(image, settings, joints, addresses)
+
+    max_tilt = settings.safety.max_tilt
+    firmware_settings = {
+        "rate_hz": settings.rate_hz,
+        "memory_words": len(image.words),
+        "pool_words": pool.words,
+        "bundled_trajectories": len(pool.entries),
+        "max_tilt": round(math.sin(max_tilt / 2) ** 2 * 2**28) if max_tilt else 0,
+        "link": _link_settings(chip, settings.rate_hz),
+        "buses": {name: bus.model_dump() for name, bus in settings.buses.items()},
+        "devices": drivers,
+        "blocks": image.blocks,
+    }
+    files = firmware_sources() | {
+        "settings.json": json.dumps(firmware_settings).encode(),
+        "memory.bin": np.array(image.words, dtype="<i4").tobytes(),
+        "trajectories.bin": pool.data,
+        "main.py": _MAIN,
+    }
+    description = Description(
+        robot=robot.name,
+        bundle=_digest(files),
+        board=chip.name,
+        rate_hz=settings.rate_hz,
+        link_bytes_per_s=_link_bytes_per_s(chip, settings.rate_hz),
+        joints=entries,
+        channels=channels,
+        parameters=parameters,
+        devices=[task.title() for task in tasks],
+        trajectories=pool.entries,
+        slots=pool.slots,
+        free_offset_words=len(pool.data) // 4,
+        pool_words=pool.words,
+    )
+    return Bundle(files | {"description.bin": description.to_bytes()}, description)
+
+
+def _digest(files: dict[str, bytes]) -> str:
+    hashes = {path: hashlib.sha256(data).hexdigest() for path, data in sorted(files.items())}
+    return hashlib.sha256(json.dumps(hashes).encode()).hexdigest()[:16]
+
+
+def _link_bytes_per_s(chip: Chip, rate_hz: int) -> int:
+    """The loop writes once a tick, so a slow loop cannot keep a small FIFO busy."""
+    return int(min(chip.link_bytes_per_s * _PACE, chip.write_burst_bytes * rate_hz))
+
+
+def _link_settings(chip: Chip, rate_hz: int) -> dict[str, Any]:
+    bytes_per_tick = chip.link_bytes_per_s / rate_hz
+    return {
+        "pace": int(_link_bytes_per_s(chip, rate_hz) / rate_hz * 2**8),
+        "burst_bytes": chip.write_burst_bytes,
+        "backlog_bytes": min(2048, round(chip.link_bytes_per_s * _BACKLOG_S + bytes_per_tick)),
+        "window_bytes": chip.input_buffer_bytes - _BEYOND_WINDOW_BYTES,
+        "read_bytes": min(256, max(16, math.ceil(2 * bytes_per_tick))),
+    }
+
+
+def _supervisor_words(settings: Settings) -> list[int]:
+    safety, rate_hz = settings.safety, settings.rate_hz
+    return record(
+        supervisor.WORDS,
+        {
+            supervisor.HOST_TIMEOUT_TICKS: math.floor(safety.host_timeout_s * rate_hz),
+            supervisor.SETPOINT_TIMEOUT_TICKS: math.ceil(safety.setpoint_timeout_s * rate_hz) + 1,
+        },
+    )
+
+
+def _standalone_words(settings: Settings, pool: Pool, switches: dict[str, int]) -> list[int]:
+    if (wanted := settings.standalone) is None:
+        return []
+    slot = [entry.name for entry in pool.entries].index(wanted.play)
+    return record(
+        standalone.WORDS,
+        {
+            standalone.SWITCH_ADDRESS: switches[wanted.switch],
+            standalone.SLOT: slot,
+            standalone.PASSES: pool.entries[slot].passes,
+            standalone.DEBOUNCE_TICKS: _DEBOUNCE_S * settings.rate_hz,
+            standalone.STOP_WHEN_OFF: wanted.stop_when_off,
+        },
+    )

@@ -1,0 +1,149 @@
+"""Which words of memory the host may read, as channels, and write, as parameters and set-points."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from torklet import formats
+from torklet.bundle.image import Image, record
+from torklet.bundle.joints import TERMS, ScaledJoint
+from torklet.link.description import Channel, Parameter
+from torklet.robot.settings import Settings
+from torklet_firmware import limits, pd, stats, supervisor, telemetry, writable
+
+_EFFORT_SHIFT = 6  # full effort is ±2**14 on the wire
+_QUATERNION_SHIFT = 15
+_WHEEL_WRAP_BITS = 30
+_COUNTS = {
+    "loop.overruns": stats.OVERRUNS,
+    "loop.dropped_frames": stats.DROPPED_FRAMES,
+    "loop.bus_errors": stats.BUS_ERRORS,
+    "link.bad_frames": stats.BAD_FRAMES,
+}
+
+Exposed = tuple[Channel, list[int]]
+
+
+def add_channels(
+    image: Image, settings: Settings, joints: list[ScaledJoint], addresses: Mapping[str, int]
+) -> list[Channel]:
+    exposed = [_channel("state", image.address("supervisor", supervisor.STATE), 1)]
+    for joint in joints:
+        exposed += _joint_channels(image, joint)
+    exposed += _imu_channels(image, settings)
+    for name, sensor in settings.sensors.items():
+        for offset, reading in enumerate(sensor.readings()):
+            address = addresses[f"sensors.{name}"] + offset
+            exposed.append(
+                _channel(
+                    f"sensors.{name}{reading.suffix}",
+                    address,
+                    reading.width_bytes,
+                    reading.unit,
+                    reading.scale,
+                )
+            )
+    worst_tick = image.address("stats", stats.WORST_TICK_US)
+    exposed.append(_channel("loop.worst_tick", worst_tick, 4, "s", 1e-6))
+    for name, word in _COUNTS.items():
+        exposed.append(_channel(name, image.address("stats", word), 2, wrap_bits=16, note="count"))
+    image.add_records("channels", (words for _, words in exposed))
+    return [channel for channel, _ in exposed]
+
+
+def add_parameters(image: Image, joints: list[ScaledJoint]) -> list[Parameter]:
+    parameters, records = [], []
+
+    def expose(name: str, unit: str, scale: float, address: int, most: int) -> None:
+        value = image.words[address] * scale
+        parameters.append(Parameter(name=name, unit=unit, scale=scale, value=value))
+        records.append(_writable(address, 0, most))
+
+    for scaled in joints:
+        joint, key = scaled.joint, f"joints.{scaled.name}"
+        speed_at = image.address("limits", scaled.index * limits.RECORD + limits.MAX_SPEED)
+        expose(f"{key}.max_speed", f"{joint.unit}/s", formats.VELOCITY, speed_at, scaled.max_speed)
+        if joint.actuator.CLOSES_LOOP:
+            continue
+        effort_at = image.address("pd", scaled.index * pd.RECORD + pd.MAX_EFFORT)
+        expose(
+            f"{key}.max_effort", joint.effort_unit, scaled.effort_scale, effort_at, pd.FULL_EFFORT
+        )
+        for name, gain in scaled.gains.items():
+            gain_at = _gain_address(image, scaled, name)
+            expose(f"{key}.{name}", joint.gain_unit(name), gain.scale, gain_at, gain.most)
+    image.add_records("parameters", records)
+    return parameters
+
+
+def add_setpoints(image: Image, joints: list[ScaledJoint]) -> None:
+    records, most = [], formats.LARGEST_DEMAND
+    for joint in joints:
+        for vector in ("demand_position", "demand_velocity", "demand_effort"):
+            records.append(_writable(image.address(vector, joint.index), -most, most))
+        for name in ("kp", "kd"):
+            records.append(_writable(_gain_address(image, joint, name), 0, joint.gains[name].most))
+    image.add_records("setpoints", records)
+
+
+def _gain_address(image: Image, joint: ScaledJoint, name: str) -> int:
+    return image.address("pd", joint.index * pd.RECORD + TERMS[name] + pd.GAIN)
+
+
+def _writable(address: int, least: int, most: int) -> list[int]:
+    words = {writable.ADDRESS: address, writable.LEAST: least, writable.MOST: most}
+    return record(writable.RECORD, words)
+
+
+def _channel(
+    name: str,
+    address: int,
+    width_bytes: int,
+    unit: str = "",
+    scale: float = 1.0,
+    shift: int = 0,
+    **details: Any,
+) -> Exposed:
+    fields = {"name": name, "unit": unit, "scale": scale * 2**shift, "width_bytes": width_bytes}
+    words = {telemetry.ADDRESS: address, telemetry.SHIFT: shift, telemetry.WIDTH_BYTES: width_bytes}
+    return Channel.model_validate(fields | details), record(telemetry.RECORD, words)
+
+
+def _joint_channels(image: Image, scaled: ScaledJoint) -> Iterator[Exposed]:
+    joint, name = scaled.joint, scaled.name
+    is_wheel = joint.control == "velocity"
+
+    def position(channel: str, vector: str) -> Exposed:
+        address = image.address(vector, scaled.index)
+        wrap_bits = _WHEEL_WRAP_BITS if is_wheel else 0
+        return _channel(channel, address, 4, joint.unit, formats.POSITION, wrap_bits=wrap_bits)
+
+    def velocity(channel: str, vector: str) -> Exposed:
+        address = image.address(vector, scaled.index)
+        return _channel(channel, address, 4, f"{joint.unit}/s", formats.VELOCITY)
+
+    if is_wheel:
+        yield velocity(f"{name}.target", "target_velocity")
+    else:
+        yield position(f"{name}.target", "target")
+    if joint.feedback.measured:
+        yield position(f"{name}.position", "position")
+        yield velocity(f"{name}.velocity", "velocity")
+    if not joint.actuator.CLOSES_LOOP:
+        address, unit = image.address("effort", scaled.index), joint.effort_unit
+        yield _channel(
+            f"{name}.effort", address, 2, unit, scaled.effort_scale, _EFFORT_SHIFT, note="commanded"
+        )
+
+
+def _imu_channels(image: Image, settings: Settings) -> Iterator[Exposed]:
+    if (imu := settings.imu) is None:
+        return
+    for offset, part in enumerate("wxyz"):
+        address = image.address("quaternion", offset)
+        yield _channel(f"imu.q{part}", address, 2, "", formats.QUATERNION, _QUATERNION_SHIFT)
+    sensors = [("g", "rad/s", imu.gyro_scale()), ("a", "m/s²", imu.accel_scale())]
+    if imu.compass:
+        sensors.append(("m", "µT", imu.compass.microtesla_per_count()))
+    for number, (letter, unit, scale) in enumerate(sensors):
+        for offset, axis in enumerate("xyz", 3 * number):
+            yield _channel(f"imu.{letter}{axis}", image.address("imu_body", offset), 2, unit, scale)

@@ -1,0 +1,221 @@
+"""A joint's settings as the kernels' integers. What could overflow is refused here."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from torklet import formats
+from torklet.bundle.image import Image, record
+from torklet.errors import InputError
+from torklet.link.description import JointEntry
+from torklet.robot.joint import GAINS, Joint
+from torklet.robot.settings import Settings
+from torklet_firmware import feedback, guards, homing, limits, memory, pd
+
+TERMS = {"kp": pd.KP, "kd": pd.KD, "ki": pd.KI, "kv": pd.KV}
+_SAFE_POWER = {"coast": memory.COAST, "brake": memory.BRAKE, "hold": memory.DRIVE}
+_HOMING_METHODS = {"pose": homing.POSE, "switch": homing.SWITCH, "stop": homing.STOP}
+_OVERSPEED = 1.25  # times max_speed; leaves room to catch up with a target at full speed
+_COARSEST_GAIN = 0.02  # the relative error that rounding a gain may make
+_STALL_WINDOW_S = 0.2
+_MISSING_FOR_S = 0.02
+
+
+def allowed_misses(period_ticks: int, rate_hz: int) -> int:
+    """How many samples in a row a device may miss before that is a fault."""
+    return max(3, math.ceil(_MISSING_FOR_S * rate_hz / period_ticks))
+
+
+@dataclass(frozen=True)
+class Gain:
+    shift: int
+    scale: float  # the gain, in SI, for one step of its word
+    word: int
+    most: int
+
+
+class ScaledJoint:
+    def __init__(self, name: str, settings: Settings) -> None:
+        self.name = name
+        self.joint: Joint = settings.joints[name]
+        self.index = list(settings.joints).index(name)
+        self._rate_hz = settings.rate_hz
+        sensor = self.joint.sensor
+        self._period_ticks = settings.period_ticks(sensor) if sensor else 1
+        self.effort_scale = self.joint.effort_limit * formats.EFFORT_SHARE
+        self.gains = {gain: self._scale_gain(gain) for gain in GAINS}
+        self.max_speed = round(self.joint.speed_limit / formats.VELOCITY)
+
+    def entry(self) -> JointEntry:
+        joint, gains = self.joint, self.gains
+        return JointEntry(
+            name=self.name,
+            unit=joint.unit,
+            control=joint.control,
+            range=(joint.travel[0], joint.travel[1]) if joint.travel else None,
+            scales=(
+                formats.POSITION,
+                formats.VELOCITY,
+                self.effort_scale,
+                gains["kp"].scale,
+                gains["kd"].scale,
+            ),
+        )
+
+    def first_reading(self) -> tuple[int, int]:
+        """A count and its position. An absolute sensor is taken to be within half a turn of it."""
+        joint, source = self.joint, self.joint.feedback
+        if source.count_at_zero is None:
+            return 0, round((joint.home.position if joint.home else 0) / formats.POSITION)
+        middle = sum(joint.travel or [0]) / 2
+        count = round(source.count_at_zero + middle / source.travel_per_count)
+        position = (count - source.count_at_zero) * source.travel_per_count
+        return count & source.count_mask, round(position / formats.POSITION)
+
+    def feedback_record(self) -> list[int]:
+        source = self.joint.feedback
+        if not 2**-4 <= abs(source.travel_per_count / formats.POSITION) <= 2**22:
+            raise self._error("sensor", f"steps by {source.travel_per_count:g}. Check its scale.")
+        whole, fraction = divmod(round(source.travel_per_count / formats.POSITION * 2**15), 2**15)
+        sample_s = self._period_ticks / self._rate_hz
+        smoothing = 1 - math.exp(-math.tau * self.joint.velocity_filter_hz * sample_s)
+        misses = allowed_misses(self._period_ticks, self._rate_hz)
+        return record(
+            feedback.RECORD,
+            {
+                feedback.LAST_COUNT: self.first_reading()[0],
+                feedback.COUNT_MASK: source.count_mask,
+                feedback.MAX_CHANGE: 2**28 // (abs(whole) + 1),
+                feedback.SCALE_WHOLE: whole,
+                feedback.SCALE_FRACTION: fraction,
+                feedback.SMOOTHING: max(1, smoothing * 2**15),
+                feedback.AGE_TICKS: -1,
+                feedback.MAX_AGE_TICKS: misses * self._period_ticks,
+            },
+        )
+
+    def limits_record(self) -> list[int]:
+        joint = self.joint
+        max_lag = -1.0
+        if joint.control == "velocity":  # as far as takes the full effort
+            max_lag = min(joint.effort_limit / joint.kp, 100) / formats.POSITION if joint.kp else 0
+        lower, upper = self._range()
+        return record(
+            limits.RECORD,
+            {
+                limits.LOWER: lower,
+                limits.UPPER: upper,
+                limits.MAX_SPEED: self.max_speed,
+                limits.MAX_LAG: max_lag,
+            },
+        )
+
+    def guards_record(self) -> list[int]:
+        joint = self.joint
+        margin = joint.limit_margin
+        if margin is None:
+            margin = 0.1 if joint.type == "hinge" else 0.005
+        lower, upper = self._range()
+        is_guarded = joint.control == "position" and joint.feedback.measured
+        return record(
+            guards.RECORD,
+            {
+                guards.LOWER: lower,
+                guards.UPPER: upper,
+                guards.MARGIN: margin / formats.POSITION if is_guarded else -1,
+            },
+        )
+
+    def pd_record(self) -> list[int]:
+        words: dict[int, float] = {
+            pd.MAX_EFFORT: pd.FULL_EFFORT,
+            pd.OVERSPEED: self.max_speed * _OVERSPEED,
+        }
+        for name, gain in self.gains.items():
+            words[TERMS[name] + pd.GAIN] = gain.word
+            words[TERMS[name] + pd.SHIFT] = gain.shift
+        return record(pd.RECORD, words)
+
+    def ramp_step(self) -> int:
+        joint = self.joint
+        speed = joint.ramp_speed or (1.0 if joint.type == "hinge" else 0.05)
+        return max(1, round(min(speed, joint.speed_limit) / self._rate_hz / formats.POSITION))
+
+    def homing_record(self, switches: Mapping[str, int]) -> list[int]:
+        home, joint = self.joint.home, self.joint
+        assert home is not None
+        velocity = max(-joint.speed_limit, min(joint.speed_limit, home.velocity or 0))
+        effort = home.max_effort or joint.effort_limit * (0.3 if home.method == "stop" else 1)
+        return record(
+            homing.RECORD,
+            {
+                homing.JOINT: self.index,
+                homing.METHOD: _HOMING_METHODS[home.method],
+                homing.POSITION: home.position / formats.POSITION,
+                homing.VELOCITY: velocity / formats.VELOCITY,
+                homing.MAX_EFFORT: min(effort, joint.effort_limit) / self.effort_scale,
+                homing.SWITCH_ADDRESS: switches[home.switch] if home.switch else 0,
+                homing.TIMEOUT_TICKS: home.timeout_s * self._rate_hz,
+                homing.WINDOW_TICKS: _STALL_WINDOW_S * self._rate_hz,
+                homing.STILL: abs(velocity) * _STALL_WINDOW_S / 10 / formats.POSITION + 1,
+            },
+        )
+
+    def _range(self) -> list[int]:
+        travel = self.joint.travel or [-formats.FARTHEST, formats.FARTHEST]
+        return [round(end / formats.POSITION) for end in travel]
+
+    def _scale_gain(self, name: str) -> Gain:
+        joint = self.joint
+        per_input = {
+            "kp": formats.POSITION,
+            "kd": formats.VELOCITY,
+            "kv": formats.VELOCITY,
+            "ki": formats.POSITION / self._rate_hz * 2**pd.INTEGRAL_BITS,
+        }[name]
+        finest = self.effort_scale / per_input / 2**15
+        value, largest = joint.gain(name), joint.max_gain(name)
+        ceiling = finest * pd.MAX_GAIN * 2**pd.MAX_SHIFT
+        if largest > ceiling and (value or getattr(joint, f"max_{name}")):
+            raise self._error(
+                name,
+                f"could overflow: with max_effort = {joint.effort_limit:g}, max_{name} can be"
+                f" {ceiling:.3g} at most, and it is {largest:g}. Lower it, or check the units.",
+            )
+        largest = min(largest, ceiling)
+        shift = max(0, math.ceil(math.log2(largest / finest / pd.MAX_GAIN)))
+        scale = finest * 2**shift
+        word = round(value / scale)
+        if abs(word * scale - value) > _COARSEST_GAIN * value and getattr(joint, name) is not None:
+            raise self._error(
+                name,
+                f"= {value:g} is too small beside max_{name} and max_effort: it moves in steps of"
+                f" {scale:.3g}. Raise it, make it 0, or lower those.",
+            )
+        return Gain(shift, scale, word, min(pd.MAX_GAIN, max(word, round(largest / scale))))
+
+    def _error(self, key: str, text: str) -> InputError:
+        return InputError(f"robot.toml: joints.{self.name}.{key} {text}")
+
+
+def add_joints(image: Image, joints: list[ScaledJoint], switches: Mapping[str, int]) -> None:
+    start = {
+        "count": [joint.first_reading()[0] for joint in joints],
+        "position": [joint.first_reading()[1] for joint in joints],
+        "homed": [int(joint.joint.home is None) for joint in joints],
+    }
+    for vector in memory.JOINT_VECTORS:
+        image.add(vector, start.get(vector, [0] * len(joints)))
+    image.add_records("feedback", (joint.feedback_record() for joint in joints))
+    image.add_records("limits", (joint.limits_record() for joint in joints))
+    image.add_records("guards", (joint.guards_record() for joint in joints))
+    image.add_records("pd", (joint.pd_record() for joint in joints))
+    image.add("ramp_step", (joint.ramp_step() for joint in joints))
+    image.add("safe_power", (_SAFE_POWER[joint.joint.safe_action] for joint in joints))
+    # Known poses come first: they take no time, and a search may disturb them.
+    homing_joints = [
+        (joint.joint.home.method != "pose", joint) for joint in joints if joint.joint.home
+    ]
+    in_order = (joint for _, joint in sorted(homing_joints, key=lambda pair: pair[0]))
+    image.add_records("homing", (joint.homing_record(switches) for joint in in_order))
+    image.add("homing_state", [0] * homing.STATE_WORDS)

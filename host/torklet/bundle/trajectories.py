@@ -1,0 +1,76 @@
+"""Puts the robot folder's trajectories into the board's pool, as far as they fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from torklet.bundle.image import Image, record
+from torklet.errors import InputError
+from torklet.link.description import JointEntry, TrajectoryEntry
+from torklet.motion.frames import Frames, frame_rate_hz, resample
+from torklet.motion.keyframes import pick_keyframes
+from torklet.robot.folder import Robot
+from torklet.robot.settings import Playback
+from torklet.tables import read_table
+from torklet_firmware import playback, trajectories
+
+_POOL_SHARE_OF_HEAP = 0.25
+_KEPT_FOR_UPLOADS = 0.25  # of the pool
+_UPLOAD_SLOTS = 2
+_MOST_BUNDLED = 30
+
+
+@dataclass(frozen=True)
+class Pool:
+    data: bytes  # its beginning; the rest is free
+    words: int
+    slots: int
+    entries: list[TrajectoryEntry]
+
+
+def add_trajectories(image: Image, robot: Robot, joints: Sequence[JointEntry]) -> Pool:
+    """One that does not fit stays on the host, which streams it when it is played."""
+    settings = robot.settings
+    pool_words = int(robot.chip.heap_bytes * _POOL_SHARE_OF_HEAP) // 4
+    most_columns = trajectories.COLUMNS_PER_JOINT * len(joints)
+    size = trajectories.COLUMNS + most_columns
+    data = bytes(4 * most_columns)  # the row in which a ramp's starting pose is kept
+    records: list[list[int]] = []
+    entries: list[TrajectoryEntry] = []
+
+    hostless = settings.standalone.play if settings.standalone else None
+    files = robot.trajectory_files()
+    for name in sorted(files, key=lambda name: (name != hostless, name != settings.run.play)):
+        how = settings.trajectories.get(name, Playback())
+        keyframes = pick_keyframes(read_table(files[name]), joints)
+        frames = resample(keyframes, joints, how, frame_rate_hz(how, settings.rate_hz))
+        room = int(pool_words * (1 - _KEPT_FOR_UPLOADS)) - len(data) // 4
+        if frames.words <= room and len(entries) < _MOST_BUNDLED:
+            records.append(_slot_record(frames, len(data) // 4, size))
+            entries.append(
+                TrajectoryEntry(name=name, duration_s=frames.duration_s, passes=frames.passes)
+            )
+            data += frames.rows(0, frames.count, frames.count).astype("<i4").tobytes()
+        elif name == hostless:
+            fitting_hz = (room // len(frames.columns) - 2) / frames.duration_s
+            raise InputError(
+                f"robot.toml: standalone.play = {name!r} does not fit in the board's RAM."
+                f" Shorten it, or set trajectories.{name}.rate_hz to {int(fitting_hz)} or less."
+            )
+    image.add_records("slots", [*records, *[[0] * size] * _UPLOAD_SLOTS])
+    image.add("playback", [0] * playback.STATE_WORDS)
+    return Pool(data, pool_words, len(records) + _UPLOAD_SLOTS, entries)
+
+
+def _slot_record(frames: Frames, offset_words: int, size: int) -> list[int]:
+    return record(
+        size,
+        {
+            trajectories.OFFSET_WORDS: offset_words,
+            trajectories.CAPACITY_FRAMES: frames.count,
+            trajectories.FRAMES: frames.count,
+            trajectories.FRAME_RATE_HZ: frames.rate_hz,
+            trajectories.RECEIVED_FRAMES: frames.count,
+            trajectories.WIDTH: len(frames.columns),
+            **dict(enumerate(frames.columns, trajectories.COLUMNS)),
+        },
+    )

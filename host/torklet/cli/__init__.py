@@ -1,0 +1,31 @@
+"""The command line. It parses, calls the API and prints; heavy imports wait for a command."""
+
+import sys
+import warnings
+
+import typer
+
+from torklet.cli import data, running
+from torklet.cli.terminal import complain, show_warning
+from torklet.errors import InputError, TorkletError
+
+app = typer.Typer(
+    help="MicroPython firmware for small robots, and a simulator that runs the same files.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (running.sim, data.plot, data.convert, data.replay):
+    app.command()(command)
+
+
+def main() -> None:
+    warnings.showwarning = show_warning
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        app()
+    except TorkletError as error:
+        complain(str(error))
+        sys.exit(2 if isinstance(error, InputError) else 1)

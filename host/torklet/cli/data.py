@@ -1,0 +1,69 @@
+"""The commands that look at data."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from torklet.cli import options
+from torklet.cli.terminal import prepare_output, progress_bar, say
+
+
+def plot(
+    log: Annotated[Path, Argument(metavar="LOG")],
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Save a .png, .svg or .pdf; else open a window.")
+    ] = None,
+) -> None:
+    """Plot a log. With no display and no --out, the picture goes beside the log."""
+    from torklet.logs import read_log
+    from torklet.plots import can_open_window, check_picture_path, plot_log
+
+    recorded = read_log(log)
+    if out is None and not can_open_window():
+        out = log.with_suffix(".png")
+    if out:
+        check_picture_path(out)
+        prepare_output(out, log)
+    plot_log(recorded, out)
+    if out:
+        say(f"Wrote {out}")
+
+
+def convert(
+    source: Annotated[Path, Argument(metavar="SOURCE", help="A log or a table.")],
+    destination: Annotated[Path, Argument(metavar="DEST", help="The .csv file to write.")],
+    column: options.Columns = None,
+    unit: options.Units = None,
+    rate: options.Rate = None,
+) -> None:
+    """Write a log or a table as clean CSV."""
+    from torklet.logs import export
+    from torklet.tables import TableOptions
+
+    table_options = TableOptions.from_flags(column or (), unit or (), rate)
+    with staged_output(destination, source) as path, progress_bar("Converting") as progress:
+        rows = export.convert(source, path, progress, table_options)
+    say(f"Wrote {rows} rows to {destination}")
+
+
+def replay(
+    source: Annotated[
+        Path, Argument(metavar="SOURCE", help="A table of t, gx..gz, ax..az and perhaps mx..mz.")
+    ],
+    out: Annotated[Path, Option(metavar="CSV", help="Where to write t, qw, qx, qy, qz.")],
+    no_mag: Annotated[bool, Option("--no-mag", help="Leave the compass out.")] = False,
+    column: options.Columns = None,
+    unit: options.Units = None,
+    rate: options.Rate = None,
+) -> None:
+    """Run recorded IMU samples through the firmware's attitude filter."""
+    from torklet.analysis.replay import imu_samples, replay_imu
+    from torklet.logs.export import write_csv
+    from torklet.tables import TableOptions, read_table
+
+    table = read_table(source, TableOptions.from_flags(column or (), unit or (), rate))
+    with staged_output(out, source) as path, progress_bar("Replaying") as progress:
+        attitude = replay_imu(imu_samples(table), use_mag=not no_mag, progress=progress)
+        write_csv(attitude, path)
+    say(f"Wrote {len(attitude)} rows to {out}")

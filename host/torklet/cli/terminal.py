@@ -1,0 +1,59 @@
+"""What the commands print. Text from users and boards is shown, never interpreted."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import Progress
+
+from torklet.errors import InputError
+from torklet.outputs import make_way, plain_text
+
+_PLAIN_PROGRESS_S = 5.0
+
+
+def say(text: str) -> None:
+    print(plain_text(text))
+
+
+def complain(text: str) -> None:
+    print(plain_text(text), file=sys.stderr)
+
+
+def show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    complain(str(message))
+
+
+def say_pairs(pairs: Iterable[tuple[str, str]]) -> None:
+    lines = list(pairs)
+    width = max(len(heading) for heading, _ in lines)
+    for heading, text in lines:
+        say(f"{heading:<{width}}  {text}")
+
+
+def prepare_output(path: Path, *inputs: Path) -> None:
+    if any(path.exists() and source.exists() and path.samefile(source) for source in inputs):
+        raise InputError(f"{path} is also the input. Write to another file.")
+    if moved := make_way(path):
+        complain(f"Kept the earlier {path} as {moved}.")
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[..., None]]:
+    """Yields a function of the work done and its total. Without a terminal it prints lines."""
+    console = Console(stderr=True)
+    printed_s = time.monotonic()
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(title, total=None)
+
+        def report(done: float, total: float | None = 1.0) -> None:
+            nonlocal printed_s
+            bar.update(task, completed=done, total=total)
+            if not console.is_terminal and time.monotonic() > printed_s + _PLAIN_PROGRESS_S:
+                printed_s = time.monotonic()
+                complain(f"{title}: {done / total:.0%}" if total else f"{title}: {done:.0f} s")
+
+        yield report

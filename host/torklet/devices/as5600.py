@@ -1,0 +1,26 @@
+"""An AS5600 magnetic angle sensor on the joint's own shaft."""
+
+import math
+
+from torklet.devices.base import Feedback, JointSensor
+from torklet_firmware.drivers import as5600
+
+_RAD_PER_COUNT = math.tau / (as5600.COUNT_MASK + 1)
+
+
+class Settings(JointSensor):
+    bus: str
+    zero: float = 0.0
+    reversed: bool = False
+
+    BUS_KINDS = ("i2c",)
+
+    def bus_address(self) -> int:
+        return as5600.ADDRESS
+
+    def bus_bytes(self) -> int:
+        return 3
+
+    def feedback(self) -> Feedback:
+        travel = -_RAD_PER_COUNT if self.reversed else _RAD_PER_COUNT
+        return Feedback(travel, as5600.COUNT_MASK, self.zero % math.tau / _RAD_PER_COUNT)

@@ -1,0 +1,28 @@
+"""A switch or button."""
+
+from typing import Any
+
+from torklet.devices.base import JointFacts, Reading, Sensor
+from torklet.schema import Pin
+from torklet_sim.chips import PinUse
+
+
+class Settings(Sensor):
+    pin: Pin
+    active_low: bool = True
+    pull: bool = True  # the chip's own resistor, towards the open level
+
+    SHARES_DRIVER = True
+
+    def pins(self) -> dict[str, PinUse]:
+        return {"pin": "pull" if self.pull else "input"}
+
+    def readings(self) -> list[Reading]:
+        return [Reading("", "", 1.0, 1)]
+
+    def firmware_settings(self, rate_hz: float) -> dict[str, Any]:
+        pull = ("up" if self.active_low else "down") if self.pull else None
+        return {"pin": self.pin, "active_low": self.active_low, "pull": pull}
+
+    def record(self, joint: JointFacts | None) -> list[int]:
+        return [0]

@@ -1,0 +1,45 @@
+"""A brushed DC motor on an H-bridge."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from torklet.devices.base import Actuator, JointFacts
+from torklet.schema import Pin, Positive
+from torklet_firmware.drivers import h_bridge
+from torklet_sim.chips import PinUse
+
+
+class Settings(Actuator):
+    in1: Pin
+    in2: Pin
+    pwm: Pin | None = None
+    stall_torque: Positive
+    no_load_speed: Positive
+    frequency_hz: Annotated[int, Field(ge=100, le=100_000)] = 20_000
+    reversed: bool = False
+
+    SHARES_DRIVER = True
+
+    def pins(self) -> dict[str, PinUse]:
+        if self.pwm is None:
+            return {"in1": "pwm", "in2": "pwm"}
+        return {"in1": "output", "in2": "output", "pwm": "pwm"}
+
+    def max_effort(self) -> float:
+        return self.stall_torque
+
+    def max_speed(self) -> float:
+        return self.no_load_speed
+
+    def drag(self) -> float:
+        return self.stall_torque / self.no_load_speed  # back-EMF
+
+    def record(self, joint: JointFacts | None) -> list[int]:
+        assert joint is not None
+        duty = round(joint.max_effort / self.stall_torque * 2**15)
+        words = [0] * h_bridge.RECORD
+        words[h_bridge.JOINT] = joint.index
+        words[h_bridge.FULL_DUTY] = -duty if self.reversed else duty
+        words[h_bridge.HAS_PWM_PIN] = int(self.pwm is not None)
+        return words

@@ -1,0 +1,65 @@
+"""A hobby servo on a PWM pin."""
+
+import math
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from torklet import formats
+from torklet.devices.base import Actuator, Feedback, JointFacts
+from torklet.schema import Interval, Pair, Pin, problem
+from torklet_firmware.drivers import hobby_servo
+from torklet_sim.chips import PinUse
+
+
+class Settings(Actuator):
+    pin: Pin
+    rest: float
+    pulse_us: Interval = Field(default_factory=lambda: [500.0, 2500.0])
+    angles: Pair = Field(default_factory=lambda: [-math.pi / 2, math.pi / 2])
+    frequency_hz: Annotated[int, Field(ge=20, le=560)] = 50
+
+    SHARES_DRIVER = True
+    CLOSES_LOOP = True
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        lower, upper = self.travel()
+        if not (upper - lower >= 0.005 and max(-lower, upper) <= 20):
+            raise problem("must be the joint's two angles, in radians, at pulse_us.", "angles")
+        if not lower <= self.rest <= upper:
+            raise problem(f"must lie within the servo's angles, {lower:g} to {upper:g}.", "rest")
+        longest_us = min(5000, 1e6 / self.frequency_hz)
+        if self.pulse_us[0] < 100 or self.pulse_us[1] >= longest_us:
+            raise problem(f"must lie between 100 and {longest_us:.0f} µs.", "pulse_us")
+        return self
+
+    def pins(self) -> dict[str, PinUse]:
+        return {"pin": "pwm"}
+
+    def max_effort(self) -> float:
+        return 1.0  # unknown, and never commanded
+
+    def max_speed(self) -> float:
+        return 30.0  # beyond any hobby servo, which keeps to its own speed
+
+    def travel(self) -> list[float]:
+        return sorted(self.angles)
+
+    def feedback(self) -> Feedback:
+        return Feedback(formats.POSITION, hobby_servo.COUNT_MASK, count_at_zero=0, measured=False)
+
+    def record(self, joint: JointFacts | None) -> list[int]:
+        assert joint is not None
+        (lower, lower_us), (upper, upper_us) = sorted(zip(self.angles, self.pulse_us, strict=True))
+        span = (upper - lower) / formats.POSITION
+        shift = max(0, math.ceil(math.log2(span)) - 14)
+        words = [0] * hobby_servo.RECORD
+        words[hobby_servo.JOINT] = joint.index
+        words[hobby_servo.REST] = round(self.rest / formats.POSITION)
+        words[hobby_servo.LOWER] = round(lower / formats.POSITION)
+        words[hobby_servo.UPPER] = round(upper / formats.POSITION)
+        words[hobby_servo.LOWER_PULSE_NS] = round(lower_us * 1000)
+        words[hobby_servo.SLOPE] = round((upper_us - lower_us) * 1000 / span * 2 ** (shift + 6))
+        words[hobby_servo.SHIFT] = shift
+        return words

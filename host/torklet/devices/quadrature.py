@@ -1,0 +1,34 @@
+"""An incremental encoder with A and B outputs."""
+
+import math
+
+from torklet.devices.base import Feedback, JointFacts, JointSensor
+from torklet.schema import Pin, Positive
+from torklet_firmware.drivers import quadrature
+from torklet_sim.chips import PinUse
+
+
+class Settings(JointSensor):
+    a: Pin
+    b: Pin
+    counts_per_turn: Positive
+    travel_per_turn: Positive = math.tau
+    reversed: bool = False
+
+    SHARES_DRIVER = True
+
+    def pins(self) -> dict[str, PinUse]:
+        return {"a": "encoder", "b": "encoder"}
+
+    def encoder_units(self) -> int:
+        return 1
+
+    def feedback(self) -> Feedback:
+        travel = self.travel_per_turn / self.counts_per_turn
+        return Feedback(-travel if self.reversed else travel, quadrature.COUNT_MASK)
+
+    def record(self, joint: JointFacts | None) -> list[int]:
+        assert joint is not None
+        words = [0] * quadrature.RECORD
+        words[quadrature.JOINT] = joint.index
+        return words

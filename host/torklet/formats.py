@@ -1,0 +1,12 @@
+"""The firmware's fixed-point formats, as SI units for one step of each."""
+
+from torklet_firmware import limits, pd
+
+POSITION = 2.0**-20
+VELOCITY = 2.0**-16
+EFFORT_SHARE = 1 / pd.FULL_EFFORT  # of the joint's max_effort
+QUATERNION = 2.0**-29
+
+LARGEST_DEMAND = limits.FARTHEST  # in steps, for every field
+FARTHEST = LARGEST_DEMAND * POSITION
+FASTEST = 800.0  # with room above it for the overspeed threshold

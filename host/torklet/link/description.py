@@ -1,0 +1,74 @@
+"""What a board says about itself in the handshake, so that a client needs no robot folder."""
+
+import zlib
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from torklet.errors import TorkletError
+
+_LARGEST_BYTES = 1_000_000
+
+Scale = Annotated[float, Field(gt=0)]
+
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Channel(_Entry):
+    name: str
+    unit: str = ""
+    scale: Scale = 1.0  # the unit for one step
+    width_bytes: Literal[1, 2, 4]
+    wrap_bits: Annotated[int, Field(ge=0, le=32)] = 0
+    note: str = ""
+
+
+class Parameter(_Entry):
+    name: str
+    unit: str
+    scale: Scale
+    value: float  # as bundled
+
+
+class JointEntry(_Entry):
+    name: str
+    unit: str
+    control: Literal["position", "velocity"]
+    range: tuple[float, float] | None
+    scales: tuple[Scale, Scale, Scale, Scale, Scale]  # of each set-point field
+
+
+class TrajectoryEntry(_Entry):
+    name: str
+    duration_s: float
+    passes: int
+
+
+class Description(_Entry):
+    robot: str
+    bundle: str  # a hash of the files on the board
+    board: str
+    rate_hz: Annotated[int, Field(gt=0)]
+    link_bytes_per_s: Annotated[int, Field(gt=0)]
+    joints: list[JointEntry]
+    channels: list[Channel]
+    parameters: list[Parameter]
+    devices: list[str]
+    trajectories: list[TrajectoryEntry]  # bundled, by slot
+    slots: int
+    free_offset_words: int
+    pool_words: int
+
+    def to_bytes(self) -> bytes:
+        return zlib.compress(self.model_dump_json().encode(), 9)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        try:
+            return cls.model_validate_json(zlib.decompressobj().decompress(data, _LARGEST_BYTES))
+        except (zlib.error, ValidationError):
+            raise TorkletError(
+                "The board's description of itself is damaged. Flash the board again."
+            ) from None

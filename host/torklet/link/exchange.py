@@ -1,0 +1,158 @@
+"""Frames in both directions: heartbeats, flow control, and requests repeated until answered."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from torklet.link import wire
+from torklet.link.ports import Port
+from torklet_protocol import framing, messages
+
+HEARTBEAT_S = 0.025
+_CREDIT_BYTES = 3072  # under the 4095 that a Linux tty holds
+_RETRY_S = 0.08
+_ALWAYS_FITS_BYTES = 12  # the board keeps room beyond its window for heartbeats and a disarm
+_HEARTBEAT = wire.build(messages.HEARTBEAT, credit_bytes=_CREDIT_BYTES)
+_ANSWER_TO = {messages.HELLO: messages.WELCOME, messages.DESCRIBE: messages.DESCRIPTION}
+_ANSWERS = (messages.ACK, *_ANSWER_TO.values())
+
+
+@dataclass(eq=False)
+class Request:
+    message: int
+    number: int
+    payload: bytes
+    answer: wire.Frame | None = None
+    sent_s: float = -math.inf
+    sent_bytes: int = 0  # the stream's length when it was first sent
+
+
+class Exchange:
+    """Does nothing by itself: `pump` must be called at least every `HEARTBEAT_S`."""
+
+    def __init__(self, port: Port, deliver: Callable[[wire.Frame | str], None]) -> None:
+        self.port = port
+        self.window_bytes = 0  # no heartbeats either, until the board has granted one
+        self.lost_frames = 0
+        self.sent_s = [0.0] * 256  # by sequence number
+        self._deliver = deliver
+        self._decoder = wire.Decoder()
+        self._requests: deque[Request] = deque()
+        self._setpoints: dict[int, bytes] = {}
+        self._sequence = self._request_number = 0
+        self._board_sequence: int | None = None
+        self._sent_bytes = self._read_by_board_bytes = 0
+        self._sent_bytes_at = [0] * 256  # by sequence number
+        self._heartbeat_s = -math.inf
+        self._unanswered_heartbeats = 0
+        self._sent_at_heartbeat_bytes = self._received_since_heartbeat_bytes = 0
+
+    def submit(self, message: int, *, urgent: bool = False, **fields: Any) -> Request:
+        """Queue a request. They are carried out in order; an urgent one cancels those waiting."""
+        self._request_number = number = (self._request_number + 1) & 0xFF
+        request = Request(message, number, wire.build(message, request=number, **fields))
+        if urgent:
+            self._requests.clear()
+            self._setpoints.clear()
+        self._requests.append(request)
+        return request
+
+    def withdraw(self, request: Request) -> None:
+        if request in self._requests:
+            self._requests.remove(request)
+
+    def stream(self, first_joint: int, payload: bytes) -> None:
+        """Send set-points. If the window is shut, they wait, and newer ones take their place."""
+        self._setpoints[first_joint] = payload
+        self._send_setpoints()
+
+    def hasten_heartbeat(self) -> None:
+        self._heartbeat_s = -math.inf
+
+    def unanswered_s(self) -> float:
+        """How long the board has been silent, not counting any time that the host was stalled."""
+        return self._unanswered_heartbeats * HEARTBEAT_S
+
+    def pump(self, wait_s: float) -> None:
+        now_s = self.port.now_s()
+        if self.window_bytes and self._heartbeat_is_due(now_s):
+            self._heartbeat_s = now_s
+            self._unanswered_heartbeats += 1
+            self._transmit(messages.HEARTBEAT, _HEARTBEAT)
+            self._sent_at_heartbeat_bytes = self._sent_bytes
+            self._received_since_heartbeat_bytes = 0
+        self._send_request(now_s)
+        self._send_setpoints()
+
+        if self.window_bytes:
+            wait_s = min(wait_s, self._heartbeat_s + HEARTBEAT_S - now_s)
+        if self._requests or self._setpoints:
+            wait_s = min(wait_s, 0.001)
+        data = self.port.read(wait_s)
+        self._received_since_heartbeat_bytes += len(data)
+        for piece in self._decoder.feed(data):
+            self._receive(piece)
+
+    def _heartbeat_is_due(self, now_s: float) -> bool:
+        """It renews the board's credit, and its answer renews our window."""
+        asked_bytes = max(self._sent_at_heartbeat_bytes, self._read_by_board_bytes)
+        return (
+            now_s >= self._heartbeat_s + HEARTBEAT_S - 1e-6
+            or self._received_since_heartbeat_bytes > _CREDIT_BYTES // 2
+            or (self._sent_bytes - asked_bytes > self.window_bytes // 2 and not self._requests)
+        )
+
+    def _send_request(self, now_s: float) -> None:
+        if self._requests:
+            request = self._requests[0]
+            if now_s >= request.sent_s + _RETRY_S and self._fits(request.payload):
+                self._transmit(request.message, request.payload)
+                request.sent_s = now_s
+                request.sent_bytes = request.sent_bytes or self._sent_bytes
+
+    def _send_setpoints(self) -> None:
+        for first_joint, payload in list(self._setpoints.items()):
+            if not self._fits(payload):
+                return
+            self._transmit(messages.SETPOINTS, self._setpoints.pop(first_joint))
+
+    def _fits(self, payload: bytes) -> bool:
+        size = len(payload) + framing.OVERHEAD_BYTES
+        unread = self._sent_bytes - self._read_by_board_bytes
+        return unread + size <= self.window_bytes or min(size, unread) <= _ALWAYS_FITS_BYTES
+
+    def _transmit(self, message: int, payload: bytes) -> None:
+        self._sequence = (self._sequence + 1) & 0xFF
+        data = wire.encode(message, self._sequence, payload)
+        self._sent_bytes += len(data)
+        self._sent_bytes_at[self._sequence] = self._sent_bytes
+        self.sent_s[self._sequence] = self.port.now_s()
+        self.port.write(data)
+
+    def _receive(self, piece: wire.Frame | str) -> None:
+        if isinstance(piece, wire.Frame):
+            if piece.sequence == self._board_sequence:
+                return
+            if self._board_sequence is not None:
+                self.lost_frames += (piece.sequence - self._board_sequence - 1) & 0xFF
+            self._board_sequence = piece.sequence
+            self._unanswered_heartbeats = 0
+            if piece.message in _ANSWERS:
+                self._take_answer(piece)
+                return
+            if piece.message == messages.STATUS and piece.payload:
+                self._confirm(self._sent_bytes_at[piece.payload[0]])
+        self._deliver(piece)
+
+    def _take_answer(self, frame: wire.Frame) -> None:
+        if self._requests and frame.payload[:1] == bytes([self._requests[0].number]):
+            request = self._requests[0]
+            if frame.message == _ANSWER_TO.get(request.message, messages.ACK):
+                request.answer = frame
+                self._confirm(request.sent_bytes)
+                self._requests.popleft()
+
+    def _confirm(self, sent_bytes: int) -> None:
+        self._read_by_board_bytes = max(self._read_by_board_bytes, sent_bytes)

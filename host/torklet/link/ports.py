@@ -1,0 +1,90 @@
+"""The two byte streams that lead to a board. Each has its own idea of time."""
+
+import time
+from typing import Protocol
+
+import serial
+
+from torklet.errors import InputError, TorkletError
+from torklet_sim.board import VirtualBoard
+from torklet_sim.errors import SimulationError
+
+BAUD_RATE = 115_200
+
+
+class Port(Protocol):
+    name: str
+    is_real_time: bool  # if not, time passes only inside `read`
+
+    def now_s(self) -> float: ...
+
+    def write(self, data: bytes) -> None: ...
+
+    def read(self, wait_s: float) -> bytes:
+        """What has arrived, after waiting `wait_s` at most."""
+
+    def close(self) -> None: ...
+
+
+class SerialPort:
+    is_real_time = True
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        try:
+            self._serial = serial.serial_for_url(
+                name, BAUD_RATE, do_not_open=True, timeout=0.002, write_timeout=1, exclusive=True
+            )
+            self._serial.open()
+        except (serial.SerialException, ValueError) as error:
+            raise InputError(
+                f"Cannot open {name}: {error}. Check the name and the cable, close any other"
+                " program that has the port, and on Linux join the dialout group."
+            ) from None
+
+    def now_s(self) -> float:
+        return time.perf_counter()
+
+    def write(self, data: bytes) -> None:
+        try:
+            self._serial.write(data)
+        except OSError as error:
+            raise self._lost(error) from None
+
+    def read(self, wait_s: float) -> bytes:
+        try:
+            data = self._serial.read(1) if wait_s > 0 else b""
+            while waiting := self._serial.in_waiting:
+                data += self._serial.read(waiting)
+        except OSError as error:
+            raise self._lost(error) from None
+        return bytes(data)
+
+    def close(self) -> None:
+        self._serial.close()
+
+    def _lost(self, error: OSError) -> TorkletError:
+        return TorkletError(f"Lost {self.name}: {error}. Check the cable and the board's supply.")
+
+
+class VirtualPort:
+    name = "the virtual board"
+    is_real_time = False
+
+    def __init__(self, board: VirtualBoard) -> None:
+        self.board = board
+
+    def now_s(self) -> float:
+        return self.board.now_s
+
+    def write(self, data: bytes) -> None:
+        self.board.write(data)
+
+    def read(self, wait_s: float) -> bytes:
+        try:
+            return self.board.run_until(self.board.now_s + wait_s)
+        except SimulationError as error:
+            raise TorkletError(str(error)) from None
+
+    def close(self) -> None:
+        self.board.close()

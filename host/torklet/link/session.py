@@ -1,0 +1,196 @@
+"""A connection to one boot of one board: the handshake, blocking commands, and its state."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from torklet.errors import TorkletError
+from torklet.link import wire, wording
+from torklet.link.clock import BoardClock
+from torklet.link.description import Description
+from torklet.link.exchange import HEARTBEAT_S, Exchange
+from torklet.link.ports import Port
+from torklet_protocol import codes, messages
+
+_BOOT_S = 5.0
+_SILENCE_S = 2.0  # after this, the board is taken to be gone
+_KEEPER_S = 0.004
+_CONSOLE_LINES_KEPT = 30
+
+
+class Listener:
+    """Told of what arrives, inside the session's lock."""
+
+    def on_telemetry(self, payload: bytes) -> None:
+        """One frame's payload."""
+
+    def on_event(self, report: Any) -> None:
+        """An event's fields."""
+
+    def on_console(self, line: str) -> None:
+        """A line of text from between the frames."""
+
+    def on_pump(self) -> None:
+        """Called after each read of the port."""
+
+
+class Session:
+    def __init__(self, port: Port) -> None:
+        self.port = port
+        self.listeners: list[Listener] = []
+        self.lock = threading.RLock()
+        self.exchange = Exchange(port, self._deliver)
+        self.console: list[str] = []
+        self.status: Any = None
+        self._failure: BaseException | None = None
+        self._closing = threading.Event()
+        self._keeper: threading.Thread | None = None
+        self._shake_hands()
+        if port.is_real_time:
+            # A script may sleep or ask for input for as long as it likes without losing the link.
+            self._keeper = threading.Thread(target=self._keep_alive, daemon=True)
+            self._keeper.start()
+
+    @property
+    def fault(self) -> str | None:
+        if self.status.state != codes.FAULT:
+            return None
+        return wording.fault_text(self.status.fault, self.status.subject, self.description)
+
+    def wait_for(self, done: Callable[[], object], timeout_s: float, step_s: float = 0.001) -> bool:
+        deadline_s = self.port.now_s() + timeout_s
+        while True:
+            with self.lock:
+                if done():
+                    return True
+                if (left_s := deadline_s - self.port.now_s()) < 1e-6:
+                    return False
+                self._pump(min(step_s, left_s))
+
+    def wait(self, duration_s: float) -> None:
+        self.wait_for(lambda: False, duration_s, HEARTBEAT_S)
+
+    def ask(self, message: int, timeout_s: float = _SILENCE_S, **fields: Any) -> wire.Frame:
+        with self.lock:
+            request = self.exchange.submit(message, **fields)
+            try:
+                self.wait_for(lambda: request.answer, timeout_s)
+            finally:
+                self.exchange.withdraw(request)
+        if request.answer is None:
+            raise self._silence()
+        return request.answer
+
+    def command(self, message: int, **fields: Any) -> int:
+        """Have the board carry a command out. Returns the request's number."""
+        answer = wire.parse(messages.ACK, self.ask(message, **fields).payload)
+        if answer.result != codes.DONE:
+            raise self.refusal(message, answer.result)
+        return int(answer.request)
+
+    def refusal(self, message: int, result: int) -> TorkletError:
+        if result == codes.FAULT_LATCHED:
+            self.refresh()
+            return TorkletError(f"The board is in a fault: {self.fault}")
+        reason = wording.REFUSALS.get(result, f"result {result}")
+        action = messages.MESSAGES[message][0].replace("_", " ")
+        return TorkletError(f"The board would not {action}: {reason}.")
+
+    def refresh(self) -> None:
+        """Wait for a status that is newer than everything asked so far."""
+        with self.lock:
+            asked_s = self.port.now_s()
+            self.exchange.hasten_heartbeat()
+            sent_s = self.exchange.sent_s
+            if not self.wait_for(
+                lambda: self.status and sent_s[self.status.sequence] >= asked_s, _SILENCE_S
+            ):
+                raise self._silence()
+
+    def close(self) -> None:
+        """Say goodbye, which disarms a board that this host armed, and close the port."""
+        self._closing.set()
+        try:
+            if self._keeper:
+                self._keeper.join()
+            if self._failure is None:
+                self.ask(messages.GOODBYE, timeout_s=0.3, urgent=True)
+        except TorkletError:
+            pass  # the board's own timeout does the same
+        finally:
+            self.port.close()
+
+    def _shake_hands(self) -> None:
+        sent_s = self.port.now_s()
+        payload = self.ask(messages.HELLO, _BOOT_S).payload
+        self.welcome = wire.parse(messages.WELCOME, payload)
+        if payload[1:2] != bytes([messages.VERSION]) or self.welcome is None:
+            raise TorkletError(
+                f"The board speaks protocol version {payload[1:2].hex()}, and this Torklet"
+                f" {messages.VERSION:02x}. Flash the board again, or upgrade Torklet."
+            )
+        received_s = self.port.now_s()
+        data = b""
+        while len(data) < self.welcome.description_bytes:
+            if not (chunk := self.ask(messages.DESCRIBE, offset=len(data)).payload[1:]):
+                break
+            data += chunk
+        self.description = Description.from_bytes(data)
+        self.clock = BoardClock(self.description.rate_hz, self.welcome.tick, sent_s, received_s)
+        self.exchange.window_bytes = self.welcome.window_bytes
+        self.refresh()
+
+    def _keep_alive(self) -> None:
+        while not self._closing.wait(_KEEPER_S) and self._failure is None:
+            with self.lock:
+                try:
+                    self._pump(0)
+                except Exception as error:  # raised again in the script's own thread
+                    self._failure = error
+
+    def _pump(self, wait_s: float) -> None:
+        if self._failure:
+            raise self._failure
+        self.exchange.pump(wait_s)
+        if self.status is None:
+            return
+        for listener in list(self.listeners):
+            listener.on_pump()
+        if self.exchange.unanswered_s() > _SILENCE_S:
+            self._failure = self._silence()
+            raise self._failure
+
+    def _deliver(self, piece: wire.Frame | str) -> None:
+        if isinstance(piece, str):
+            self.console = [*self.console[-_CONSOLE_LINES_KEPT:], piece]
+            for listener in self.listeners:
+                listener.on_console(piece)
+        elif not self.exchange.window_bytes:
+            pass  # left over from an earlier host
+        elif piece.message == messages.TELEMETRY:
+            for listener in self.listeners:
+                listener.on_telemetry(piece.payload)
+        elif (report := wire.parse(piece.message, piece.payload)) is None:
+            pass  # a later version's message
+        elif piece.message == messages.STATUS:
+            self._take_status(report)
+        elif piece.message == messages.EVENT:
+            for listener in self.listeners:
+                listener.on_event(report)
+
+    def _take_status(self, status: Any) -> None:
+        if status.boot_id != self.welcome.boot_id:
+            self._failure = TorkletError(
+                "The board rebooted, and is disarmed. Check its supply: motors that start can pull"
+                " the voltage down."
+            )
+            raise self._failure
+        self.status = status
+        self.clock.observe(status.tick, self.exchange.sent_s[status.sequence], self.port.now_s())
+
+    def _silence(self) -> TorkletError:
+        said = "".join(f"\n  {line}" for line in self.console if line.strip())
+        return TorkletError(
+            f"No answer from {self.port.name}. Check that it is connected and runs Torklet."
+            + (f" It printed:{said}" if said else "")
+        )

@@ -1,0 +1,91 @@
+"""Choosing channels and a rate that the link can carry, and decoding their frames in bulk."""
+
+import fnmatch
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from torklet.errors import InputError, suggest
+from torklet.link.description import Channel, Description
+from torklet.link.exchange import HEARTBEAT_S
+from torklet_protocol import framing, messages
+
+FIXED_BYTES = 5  # the subscription and the tick
+_ESCAPE_FACTOR = 1.04  # 1.6 % on random bytes, and more on small numbers, which are often 3
+_STATUS_BYTES_PER_S = (17 + framing.OVERHEAD_BYTES) * _ESCAPE_FACTOR / HEARTBEAT_S
+_TELEMETRY_SHARE = 0.92  # the rest is for acknowledgements and events
+
+
+@dataclass(frozen=True)
+class Subscription:
+    indexes: list[int]
+    channels: list[Channel]
+    period_ticks: int
+
+
+def plan_subscription(
+    description: Description, patterns: Sequence[str] | None, rate_hz: float | None
+) -> Subscription:
+    """All channels, or those that match, at the rate asked for or the fastest that fits."""
+    names = [channel.name for channel in description.channels]
+    chosen = {"state"}
+    for pattern in ["*"] if patterns is None else patterns:
+        matches = [
+            n for n in names if fnmatch.fnmatchcase(n, pattern) or n.startswith(f"{pattern}.")
+        ]
+        if not matches:
+            raise InputError(f"No telemetry channel is called {pattern}. {suggest(pattern, names)}")
+        chosen.update(matches)
+    indexes = [index for index, name in enumerate(names) if name in chosen]
+    if len(indexes) > messages.MAX_COMMAND_BYTES - 3:
+        raise InputError(f"{len(indexes)} channels are too many. Choose with telemetry.channels.")
+    channels = [description.channels[index] for index in indexes]
+
+    frame_bytes = sum(c.width_bytes for c in channels) + FIXED_BYTES + framing.OVERHEAD_BYTES
+    room_bytes_per_s = (description.link_bytes_per_s - _STATUS_BYTES_PER_S) * _TELEMETRY_SHARE
+    shortest = math.ceil(description.rate_hz * frame_bytes * _ESCAPE_FACTOR / room_bytes_per_s)
+    if rate_hz is None:
+        return Subscription(indexes, channels, shortest)
+    if not rate_hz >= description.rate_hz / 0xFFFF:
+        raise InputError(f"A telemetry rate of {rate_hz:g} Hz is too slow. Ask for 1 Hz or more.")
+    period_ticks = round(description.rate_hz / rate_hz)
+    if period_ticks < shortest:
+        fastest_hz = math.floor(description.rate_hz / shortest * 10) / 10
+        raise InputError(
+            f"The loop and the link cannot carry {len(channels)} channels at {rate_hz:g} Hz. Set"
+            f" telemetry.rate_hz to {fastest_hz:g} or less, or choose fewer in telemetry.channels."
+        )
+    return Subscription(indexes, channels, period_ticks)
+
+
+class TelemetryDecoder:
+    """Payloads to SI values. A channel that wraps on the board goes on counting here."""
+
+    def __init__(self, channels: Sequence[Channel]) -> None:
+        samples = [(f"c{i}", f"<i{channel.width_bytes}") for i, channel in enumerate(channels)]
+        self._layout = np.dtype([("subscription", "u1"), ("tick", "<i4"), *samples])
+        self.payload_bytes = self._layout.itemsize
+        self._scales = np.array([channel.scale for channel in channels])
+        self._wrapping = [i for i, channel in enumerate(channels) if channel.wrap_bits]
+        self._spans = np.array([1 << channels[i].wrap_bits for i in self._wrapping], dtype=np.int64)
+        self._is_count = np.array([channels[i].note == "count" for i in self._wrapping], dtype=bool)
+        self._last_raw: NDArray[np.int64] | None = None
+        self._last_value = np.zeros(len(self._wrapping), dtype=np.int64)
+
+    def decode(self, payloads: Sequence[bytes]) -> NDArray[np.float64]:
+        """A row for each payload, in the order that they came."""
+        frames = np.frombuffer(b"".join(payloads), dtype=self._layout)
+        steps = np.column_stack([frames[f"c{i}"] for i in range(len(self._scales))]).astype(
+            np.int64
+        )
+        raw = steps[:, self._wrapping]
+        if self._last_raw is None:  # counts start from zero with the recording
+            self._last_raw, self._last_value = raw[0], np.where(self._is_count, 0, raw[0])
+        backwards = np.where(self._is_count, 0, self._spans // 2)
+        changes = (np.diff(raw, axis=0, prepend=[self._last_raw]) + backwards) % self._spans
+        steps[:, self._wrapping] = self._last_value + np.cumsum(changes - backwards, axis=0)
+        self._last_raw, self._last_value = raw[-1], steps[-1, self._wrapping]
+        return np.asarray(steps * self._scales)

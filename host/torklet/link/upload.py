@@ -1,0 +1,85 @@
+"""Sends a trajectory to the board in acknowledged chunks, and keeps a long one flowing."""
+
+from torklet.errors import InputError
+from torklet.link import wire
+from torklet.link.description import Description
+from torklet.link.exchange import Request
+from torklet.link.session import Listener, Session
+from torklet.motion.frames import Frames
+from torklet_protocol import codes, messages
+
+_CHUNK_WORDS = 40  # with its framing, this fits an ESP32's window beside the heartbeats
+_WIDEST_FRAME_WORDS = (messages.MAX_COMMAND_BYTES - 6) // 4
+_TURNAROUND_S = 0.012  # an acknowledgement waits behind telemetry
+_SAFE_SHARE = 0.7
+_FOR_EVER_FRAMES = messages.COUNTER_MASK
+
+
+def room_words(description: Description) -> int:
+    return description.pool_words - description.free_offset_words
+
+
+def streaming_words_per_s(description: Description) -> float:
+    """What a stream can count on, with one chunk on its way at a time."""
+    sending_s = (4 * _CHUNK_WORDS + 16) / description.link_bytes_per_s
+    return _SAFE_SHARE * _CHUNK_WORDS / (sending_s + _TURNAROUND_S + 2 / description.rate_hz)
+
+
+class Upload(Listener):
+    """One trajectory in the board's free RAM. If it does not fit, that RAM is a ring."""
+
+    def __init__(self, session: Session, frames: Frames) -> None:
+        if len(frames.columns) > _WIDEST_FRAME_WORDS:
+            raise InputError(
+                f"This trajectory has {len(frames.columns)} columns, and an upload takes"
+                f" {_WIDEST_FRAME_WORDS}. Put it in the robot's trajectories/ folder."
+            )
+        self._session = session
+        self._frames = frames
+        self.slot = len(session.description.trajectories)
+        self._capacity = min(frames.count, room_words(session.description) // len(frames.columns))
+        self.is_streamed = self._capacity < frames.count
+        self._total, self.passes = frames.count, frames.passes
+        if self.is_streamed:  # the ring is read once, so the host does the repeating
+            unrolled = frames.passes * (frames.count - 1) + 1 if frames.passes else _FOR_EVER_FRAMES
+            self._total, self.passes = min(unrolled, _FOR_EVER_FRAMES), 1
+        self._sent = 0
+        self._request: Request | None = None
+
+    def fill(self) -> None:
+        """Send what has to be there before playback starts: all of it, or two seconds' worth."""
+        self._session.command(
+            messages.DEFINE_TRAJECTORY,
+            slot=self.slot,
+            offset_words=self._session.description.free_offset_words,
+            capacity_frames=self._capacity,
+            frames=self._total,
+            frame_rate_hz=self._frames.rate_hz,
+            columns=bytes(self._frames.columns),
+        )
+        wanted = self._capacity
+        if self.is_streamed:
+            wanted = min(wanted, 2 * self._frames.rate_hz)
+        while self._sent < wanted:
+            self._session.command(messages.WRITE_TRAJECTORY, **self._next_chunk(wanted))
+
+    def on_pump(self) -> None:
+        session = self._session
+        if self._request:
+            if self._request.answer is None:
+                return
+            if wire.parse(messages.ACK, self._request.answer.payload).result != codes.DONE:
+                self._total = self._sent  # the board will report that it starved
+            self._request = None
+        room = session.status.frame + self._capacity
+        if self._sent < self._total and room >= min(self._sent + self._chunk_frames(), self._total):
+            chunk = self._next_chunk(self._total)
+            self._request = session.exchange.submit(messages.WRITE_TRAJECTORY, **chunk)
+
+    def _chunk_frames(self) -> int:
+        return max(1, _CHUNK_WORDS // len(self._frames.columns))
+
+    def _next_chunk(self, end: int) -> dict[str, object]:
+        first, self._sent = self._sent, min(end, self._sent + self._chunk_frames())
+        values = self._frames.rows(first, self._sent, self._total)
+        return {"slot": self.slot, "first_frame": first, "values": values.ravel().tolist()}

@@ -1,0 +1,1 @@
+"""A robot folder: its settings, model and trajectories."""

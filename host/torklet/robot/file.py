@@ -1,0 +1,106 @@
+"""Reads robot.toml, applies overrides, and words what is wrong with it."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from torklet.errors import InputError, suggest
+from torklet.robot.settings import Settings
+
+_LARGEST_BYTES = 1_000_000
+_MOST_PROBLEMS = 8
+
+
+def read_settings(path: Path, overrides: Mapping[str, Any]) -> Settings:
+    document = _parse(path)
+    for key, value in overrides.items():
+        _override(document, key, value)
+    try:
+        return Settings.model_validate(document)
+    except ValidationError as error:
+        problems = [_word(details) for details in error.errors()[:_MOST_PROBLEMS]]
+        raise InputError("\n".join(f"robot.toml: {text}" for text in problems)) from None
+
+
+def parse_override(text: str) -> tuple[str, Any]:
+    """KEY=VALUE from a command line. A value that is not TOML is a string."""
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip():
+        raise InputError(f"--set {text} is not KEY=VALUE. An example: --set joints.arm.kp=2.5")
+    try:
+        return key.strip(), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        try:
+            return key.strip(), float(value)  # ".5" and "5." are numbers to everyone but TOML
+        except ValueError:
+            return key.strip(), value.strip()
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > _LARGEST_BYTES:
+            raise InputError(f"{path} is over 1 MB, which no robot needs. Is it the right file?")
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    try:
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")  # a ° or µ in a comment, saved on Windows
+    try:
+        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}."
+            ' Text needs straight "quotes", and numbers a decimal point.'
+        ) from None
+
+
+def _override(document: dict[str, Any], key: str, value: Any) -> None:
+    *tables, leaf = key.split(".")
+    table = document
+    for depth, name in enumerate([*tables, leaf]):
+        # These tables hold names, not settings: a misspelt one would quietly add another.
+        if (
+            depth == 1
+            and tables[0] in ("params", "joints", "buses", "sensors")
+            and name not in table
+        ):
+            raise InputError(f"Cannot set {key}: {tables[0]} has no {name}. {suggest(name, table)}")
+        if depth < len(tables):
+            table = table.setdefault(name, {})
+            if not isinstance(table, dict):
+                raise InputError(f"Cannot set {key}: {name} is a value, not a table.")
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if tables == ["params"] and _kind(value) != _kind(table[leaf]):
+        raise InputError(f"Cannot set {key} to {value!r}: it must be {_kind(table[leaf])}.")
+    table[leaf] = list(value) if isinstance(value, tuple) else value
+
+
+def _kind(value: Any) -> str:
+    if isinstance(value, bool):
+        return "true or false"
+    if isinstance(value, int | float):
+        return "a finite number" if np.isfinite(value) else "not finite"
+    return "text" if isinstance(value, str) else "a list or table"
+
+
+def _word(details: ErrorDetails) -> str:
+    context = details.get("ctx", {})
+    path = [str(step) for step in (*details["loc"], context.get("key")) if step not in (None, "")]
+    key = ".".join(step for step in path if step != "[key]")
+    if details["type"] == "torklet":
+        return f"{key} {context['text']}"
+    if details["type"] == "missing":
+        return f"{key} is missing."
+    if details["type"] in ("model_type", "dict_type"):
+        return f"{key} must be a table, such as [{key}]."
+    wanted = details["msg"].removeprefix("Input ").replace(" after validation", "")
+    shown = repr(details["input"])
+    return f"{key} = {shown[:60]}: {wanted[0].lower()}{wanted[1:]}."

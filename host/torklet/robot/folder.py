@@ -1,0 +1,89 @@
+"""Finds a robot folder and loads it."""
+
+import importlib.util
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from torklet.errors import InputError, suggest
+from torklet.robot.file import read_settings
+from torklet.robot.settings import Settings
+from torklet.robot.wiring import wiring_problems
+from torklet_sim.chips import Chip, load_chip
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".motion", ".mcap")
+
+
+@dataclass(frozen=True)
+class Robot:
+    """A robot folder whose settings have been read and checked."""
+
+    name: str
+    folder: Path
+    settings: Settings
+
+    @property
+    def chip(self) -> Chip:
+        return load_chip(self.settings.board)
+
+    def trajectory_files(self) -> dict[str, Path]:
+        found: dict[str, Path] = {}
+        for path in sorted((self.folder / "trajectories").glob("[!.~]*")):
+            if path.suffix.lower() in _TABLE_SUFFIXES and found.setdefault(path.stem, path) != path:
+                raise InputError(
+                    f"{path} and {found[path.stem].name} are both the trajectory {path.stem}."
+                    " Rename one."
+                )
+        return found
+
+
+def load_robot(robot: str | PathLike[str], overrides: Mapping[str, Any] | None = None) -> Robot:
+    """Load a folder, or a bundled robot by name. `overrides` are like {"joints.arm.kp": 2.5}."""
+    folder = find_folder(robot)
+    loaded = Robot(folder.name, folder, read_settings(folder / "robot.toml", overrides or {}))
+    problems = [*wiring_problems(loaded.settings, loaded.chip), *_missing_trajectories(loaded)]
+    if problems:
+        raise InputError("\n".join(f"robot.toml: {problem}" for problem in problems))
+    return loaded
+
+
+def bundled_robots() -> dict[str, Path]:
+    """Found as data: the package that holds them stands above this one, and is not imported."""
+    package = importlib.util.find_spec("torklet_robots")
+    roots = (package and package.submodule_search_locations) or []
+    files = sorted(path for root in roots for path in Path(root).glob("*/robot.toml"))
+    return {path.parent.name: path.parent for path in files}
+
+
+def find_folder(robot: str | PathLike[str]) -> Path:
+    path, bundled = Path(robot), bundled_robots()
+    try:
+        if path.name == "robot.toml" and path.is_file():
+            return path.resolve().parent
+        if (path / "robot.toml").is_file():
+            return path.resolve()
+        if str(robot) in bundled:
+            return bundled[str(robot)]
+        if path.is_dir():
+            raise InputError(f"{path} has no robot.toml, so it is not a robot folder.")
+    except OSError as error:
+        raise InputError(f"Cannot look into {path}: {error.strerror}.") from None
+    raise InputError(
+        f"{path} is neither a robot folder nor a bundled robot. {suggest(str(robot), bundled)}"
+    )
+
+
+def _missing_trajectories(robot: Robot) -> list[str]:
+    settings, files = robot.settings, robot.trajectory_files()
+    wanted = {f"trajectories.{name}": name for name in settings.trajectories}
+    if settings.run.play:
+        wanted["run.play"] = settings.run.play
+    if settings.standalone:
+        wanted["standalone.play"] = settings.standalone.play
+    return [
+        f"{key}: there is no file for {name!r} in trajectories/. {suggest(name, files)}"
+        for key, name in wanted.items()
+        if name not in files
+    ]

@@ -1,0 +1,148 @@
+"""A joint's table in robot.toml, and the values that follow where it is silent."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from torklet import formats
+from torklet.devices import by_driver
+from torklet.devices.base import Actuator, Feedback, JointSensor
+from torklet.schema import Interval, NonNegative, Positive, Table, problem
+
+GAINS = ("kp", "kd", "ki", "kv")
+_HEADROOM = 8  # how far a gain can be raised live, unless its maximum is declared
+
+
+class Home(Table):
+    method: Literal["pose", "switch", "stop"]
+    position: Annotated[float, Field(ge=-formats.FARTHEST, le=formats.FARTHEST)]
+    velocity: float | None = None
+    switch: str | None = None
+    max_effort: Positive | None = None
+    timeout_s: Annotated[float, Field(gt=0, le=600)] = 20.0
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.method != "pose" and not self.velocity:
+            raise problem("is needed: how fast to search, its sign towards home.", "velocity")
+        if (self.method == "switch") != (self.switch is not None):
+            raise problem('names a digital sensor, with method = "switch" only.', "switch")
+        return self
+
+
+class Joint(Table):
+    actuator: Annotated[Actuator, by_driver(Actuator)]
+    sensor: Annotated[JointSensor, by_driver(JointSensor)] | None = None
+    type: Literal["hinge", "slide"] = "hinge"
+    control: Literal["position", "velocity"] = "position"
+    range: Interval | None = None
+    limit_margin: Annotated[float, Field(ge=0, le=10)] | None = None
+    max_speed: Annotated[float, Field(ge=1e-3, le=formats.FASTEST)] | None = None
+    max_effort: Positive | None = None
+    ramp_speed: Positive | None = None
+    kp: NonNegative = 0.0
+    kd: NonNegative = 0.0
+    ki: NonNegative = 0.0
+    kv: NonNegative | None = None
+    max_kp: Positive | None = None
+    max_kd: Positive | None = None
+    max_ki: Positive | None = None
+    max_kv: Positive | None = None
+    velocity_filter_hz: Positive = 50.0
+    safe_action: Literal["coast", "brake", "hold"] = "coast"
+    home: Home | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.sensor is None and self.actuator.feedback() is None:
+            raise problem(f"is missing: a {self.actuator.driver} cannot do without.", "sensor")
+        if self.sensor is not None and self.actuator.feedback() is not None:
+            raise problem(f"is not taken by a {self.actuator.driver}. Remove it.", "sensor")
+        self._check_gains()
+        self._check_travel()
+        if self.effort_limit > self.actuator.max_effort():
+            most = self.actuator.max_effort()
+            raise problem(f"is more than the actuator's {most:g}. Lower it.", "max_effort")
+        return self
+
+    def _check_gains(self) -> None:
+        if self.actuator.CLOSES_LOOP:
+            for key in (*GAINS, "max_effort"):
+                if key in self.model_fields_set:
+                    raise problem(f"has no effect on a {self.actuator.driver}. Remove it.", key)
+            if self.control == "velocity":
+                raise problem(f'must be "position" for a {self.actuator.driver}.', "control")
+        elif not {"kp", "kd"} & self.model_fields_set:
+            raise problem(f"is missing: the stiffness, in {self.gain_unit('kp')}.", "kp")
+        for name in GAINS:
+            if self.gain(name) > self.max_gain(name):
+                raise problem(f"is above max_{name} = {self.max_gain(name):g}.", name)
+
+    def _check_travel(self) -> None:
+        if self.control == "velocity":
+            for key in ("range", "home"):
+                if getattr(self, key) is not None:
+                    raise problem("does not go with velocity control, which has no ends.", key)
+            return
+        lower, upper = self.actuator.travel() or (-formats.FARTHEST, formats.FARTHEST)
+        if self.range and not (lower <= self.range[0] and self.range[1] <= upper):
+            raise problem(f"must lie within {lower:g} to {upper:g} {self.unit}.", "range")
+        feedback = self.feedback
+        span = abs(feedback.travel_per_count) * (feedback.count_mask + 1)
+        if self.home is None and feedback.count_at_zero is None:
+            raise problem(
+                "is missing: this sensor does not know where the joint starts. For a joint that is"
+                ' armed in a known pose, write home = { method = "pose", position = 0.0 }.',
+                "home",
+            )
+        if self.home is None and self.range and self.range[1] - self.range[0] > span:
+            raise problem(
+                f"is wider than the {span:.3g} {self.unit} that the sensor tells apart."
+                " Ranges are in radians or metres; for several turns, declare a home.",
+                "range",
+            )
+        if self.home and not feedback.measured:
+            raise problem("needs feedback, which this actuator does not give. Remove it.", "home")
+
+    @property
+    def feedback(self) -> Feedback:
+        feedback = self.sensor.feedback() if self.sensor else self.actuator.feedback()
+        assert feedback is not None
+        return feedback
+
+    @property
+    def unit(self) -> str:
+        return "rad" if self.type == "hinge" else "m"
+
+    @property
+    def effort_unit(self) -> str:
+        return "N·m" if self.type == "hinge" else "N"
+
+    @property
+    def travel(self) -> list[float] | None:
+        return self.range or self.actuator.travel()
+
+    @property
+    def speed_limit(self) -> float:
+        return self.max_speed or min(self.actuator.max_speed(), formats.FASTEST)
+
+    @property
+    def effort_limit(self) -> float:
+        return self.max_effort or self.actuator.max_effort()
+
+    def gain(self, name: str) -> float:
+        value: float | None = getattr(self, name)
+        return self.actuator.drag() if value is None else value
+
+    def max_gain(self, name: str) -> float:
+        declared: float | None = getattr(self, f"max_{name}")
+        if declared or self.gain(name):
+            return declared or _HEADROOM * self.gain(name)
+        # A gain that starts at zero can still be raised live, to a size that suits the others.
+        if name == "kp":
+            return 10 * self.effort_limit
+        return self.max_gain("kp") * (10 if name == "ki" else 0.02)
+
+    def gain_unit(self, name: str) -> str:
+        per = {"kp": "/{}", "kd": "·s/{}", "kv": "·s/{}", "ki": "/({}·s)"}[name]
+        return self.effort_unit + per.format(self.unit)

@@ -1,0 +1,84 @@
+"""The robot as the simulator needs it: its MuJoCo model and its parts."""
+
+import runpy
+import traceback
+from pathlib import Path
+from typing import Any
+
+from torklet.errors import InputError
+from torklet.robot.folder import Robot
+from torklet.robot.settings import Part, Settings
+from torklet_sim import hardware
+
+_ASSET_SUFFIXES = {".xml", ".stl", ".obj", ".msh", ".png", ".ktx", ".skn"}
+
+
+def describe_hardware(robot: Robot) -> hardware.Hardware:
+    settings, chip = robot.settings, robot.chip
+    xml = model_xml(robot)
+    return hardware.Hardware(
+        chip=chip.name,
+        rate_hz=settings.rate_hz,
+        model_xml=xml,
+        joints=tuple(settings.joints),
+        parts=tuple(_physical(part, settings) for part in settings.parts()),
+        buses={
+            name: hardware.Bus(bus.kind, bus.id, bus.pins()) for name, bus in settings.buses.items()
+        },
+        imu_site=settings.imu.site if settings.imu else None,
+        assets=_assets(robot.folder) if "file" in xml else {},
+    )
+
+
+def model_xml(robot: Robot) -> str:
+    script, xml = robot.folder / "model.py", robot.folder / "model.xml"
+    if script.is_file() and xml.is_file():
+        raise InputError(f"{robot.folder} has both model.py and model.xml. Keep one.")
+    if script.is_file():
+        return _build(script, robot.settings.params)
+    try:
+        data = xml.read_bytes()
+    except OSError:
+        raise InputError(
+            f"{robot.folder} has no model to simulate. Add a model.xml in MuJoCo's format, or a"
+            " model.py whose build(params) returns one."
+        ) from None
+    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    return data.decode(encoding, errors="replace")
+
+
+def _build(script: Path, params: dict[str, Any]) -> str:
+    try:
+        build = runpy.run_path(str(script)).get("build")
+        xml = build(dict(params)) if build else None
+    except Exception as error:
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(script)]
+        where = f"model.py, line {frames[-1].lineno}" if frames else "model.py"
+        kind = "" if type(error) is ValueError else f"{type(error).__name__}: "
+        raise InputError(f"{where}: {kind}{error}") from None
+    if not isinstance(xml, str):
+        raise InputError("model.py needs a function build(params) that returns the model as text.")
+    return xml
+
+
+def _assets(folder: Path) -> dict[str, bytes]:
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes()
+        for path in sorted(folder.rglob("*"))
+        if path.suffix.lower() in _ASSET_SUFFIXES
+        and not any(name.startswith(".") for name in path.relative_to(folder).parts)
+        and path.is_file()
+    }
+
+
+def _physical(part: Part, settings: Settings) -> hardware.Part:
+    device = part.device
+    told, sim = device.model_dump(exclude={"driver", "sim"}), dict(device.sim)
+    if settings.imu and device is settings.imu.compass:
+        told["mounting"] = settings.imu.sim.get("mounting", settings.imu.mounting)
+    for name, joint in settings.joints.items():
+        home = joint.home
+        is_placed = bool({"below", "above"} & sim.keys())
+        if home and home.velocity and part.key == f"sensors.{home.switch}" and not is_placed:
+            sim = {"joint": name, "below" if home.velocity < 0 else "above": home.position} | sim
+    return hardware.Part(part.key, device.driver, told, sim, part.joint)

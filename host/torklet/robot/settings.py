@@ -1,0 +1,144 @@
+"""robot.toml, table by table."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
+
+from torklet.devices import by_driver
+from torklet.devices.base import Device, Sensor
+from torklet.devices.imu import Imu
+from torklet.errors import suggest
+from torklet.robot.joint import Joint
+from torklet.schema import Pin, Positive, Table, problem
+from torklet_sim.chips import chip_names
+
+FORMAT = 1
+MAX_JOINTS = 32
+LONGEST_RUN_S = 10_000_000
+_RESERVED = ("t", "tick", "state", "imu", "controller", "truth", "base", "loop", "link", "sensors")
+
+Interpolation = Literal["step", "linear", "cubic"]
+
+
+def _plain_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]{0,47}", name):
+        raise problem("is no usable name. Start with a letter, and use letters, digits, _ and -.")
+    return name
+
+
+def _joint_name(name: str) -> str:
+    if name.lower() in _RESERVED:
+        raise problem("is a name that logs use for something else. Rename the joint.")
+    return name
+
+
+def _known_board(name: str) -> str:
+    if name not in chip_names():
+        raise problem(f"= {name!r} is not a known board. {suggest(name, chip_names())}")
+    return name
+
+
+def _readable_format(number: int) -> int:
+    if number != FORMAT:
+        raise problem(f"= {number}, but this Torklet reads format {FORMAT}. Upgrade Torklet.")
+    return number
+
+
+def _repeat(value: Any) -> bool | int:
+    if not isinstance(value, int) or (not isinstance(value, bool) and not 1 <= value <= 65535):
+        raise problem("must be true, to repeat until stopped, or a count from 1 to 65535.")
+    return value
+
+
+Name = Annotated[str, AfterValidator(_plain_name)]
+JointName = Annotated[Name, AfterValidator(_joint_name)]
+
+
+class Bus(Table):
+    kind: Literal["i2c"]
+    id: int
+    scl: Pin | None = None
+    sda: Pin | None = None
+    frequency_hz: Annotated[int, Field(ge=10_000, le=1_000_000)] = 400_000
+
+    def pins(self) -> dict[str, Pin]:
+        return {role: pin for role in ("scl", "sda") if (pin := getattr(self, role)) is not None}
+
+
+class Playback(Table):
+    interpolation: Interpolation = "linear"
+    repeat: Annotated[Any, AfterValidator(_repeat)] = False
+    rate_hz: Annotated[int, Field(ge=1)] | None = None
+
+    @property
+    def passes(self) -> int:
+        """As the board counts them: 0 is for ever."""
+        return 0 if self.repeat is True else int(self.repeat) or 1
+
+
+class Safety(Table):
+    host_timeout_s: Annotated[float, Field(ge=0.06, le=60)] = 0.1
+    setpoint_timeout_s: Annotated[float, Field(ge=0.005, le=60)] = 0.25
+    max_tilt: Annotated[float, Field(ge=0.01, le=3.14)] | None = None
+
+
+class Standalone(Table):
+    switch: str
+    play: str
+    stop_when_off: bool = True
+
+
+class Telemetry(Table):
+    rate_hz: Positive | None = None
+    channels: list[str] | None = None
+
+
+class Run(Table):
+    play: str | None = None
+    duration_s: Annotated[float, Field(gt=0, le=LONGEST_RUN_S)] | None = None
+    untethered: bool = False
+
+
+@dataclass(frozen=True)
+class Part:
+    """A device, and where robot.toml declares it."""
+
+    key: str
+    device: Device
+    joint: str | None = None
+
+
+class Settings(Table):
+    format: Annotated[int, AfterValidator(_readable_format)] = FORMAT
+    board: Annotated[str, AfterValidator(_known_board)]
+    rate_hz: Annotated[int, Field(ge=50, le=10_000)]
+    params: dict[Name, Any] = Field(default_factory=dict)
+    buses: dict[Name, Bus] = Field(default_factory=dict)
+    joints: dict[JointName, Joint] = Field(default_factory=dict, max_length=MAX_JOINTS)
+    imu: Annotated[Imu, by_driver(Imu)] | None = None
+    sensors: dict[Name, Annotated[Sensor, by_driver(Sensor)]] = Field(default_factory=dict)
+    trajectories: dict[str, Playback] = Field(default_factory=dict)
+    safety: Safety = Safety()
+    standalone: Standalone | None = None
+    telemetry: Telemetry = Telemetry()
+    run: Run = Run()
+
+    def parts(self) -> Iterator[Part]:
+        """Every device. Actuators come first, so that a boot makes their pins safe first."""
+        for name, joint in self.joints.items():
+            yield Part(f"joints.{name}.actuator", joint.actuator, name)
+        for name, joint in self.joints.items():
+            if joint.sensor:
+                yield Part(f"joints.{name}.sensor", joint.sensor, name)
+        if self.imu:
+            yield Part("imu", self.imu)
+            if self.imu.compass:
+                yield Part("imu.compass", self.imu.compass)
+        for name, sensor in self.sensors.items():
+            yield Part(f"sensors.{name}", sensor)
+
+    def period_ticks(self, device: Device) -> int:
+        return max(1, round(self.rate_hz / device.sample_rate_hz(self.rate_hz)))

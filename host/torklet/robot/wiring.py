@@ -1,0 +1,104 @@
+"""Checks that what the settings refer to exists, and that the chip can be wired that way."""
+
+from collections.abc import Iterator
+
+from torklet.errors import suggest
+from torklet.robot.settings import Settings
+from torklet_sim.chips import Chip, PinUse
+from torklet_sim.hardware import Pin
+
+_FREE_PINS_SHOWN = 8
+
+
+def wiring_problems(settings: Settings, chip: Chip) -> Iterator[str]:
+    yield from _bus_problems(settings, chip)
+    yield from _pin_problems(settings, chip)
+    yield from _peripheral_problems(settings, chip)
+    yield from _reference_problems(settings)
+
+
+def _bus_problems(settings: Settings, chip: Chip) -> Iterator[str]:
+    opened: dict[tuple[str, int], str] = {}
+    for name, bus in settings.buses.items():
+        if problem := chip.bus_problem(bus.kind, bus.id, bus.pins()):
+            yield f"buses.{name}: {problem}."
+        elif not chip.buses[bus.kind][bus.id] and len(bus.pins()) < 2:
+            yield f"buses.{name} needs both its pins, scl and sda, on the {chip.title}."
+        if (first := opened.setdefault((bus.kind, bus.id), name)) != name:
+            yield f"buses.{name}.id = {bus.id} is taken by buses.{first}. Give it another id."
+
+    addresses: dict[tuple[str, int], str] = {}
+    for part in settings.parts():
+        bus_name, address = part.device.bus_name(), part.device.bus_address()
+        if bus_name is None:
+            continue
+        if bus_name not in settings.buses:
+            hint = suggest(bus_name, settings.buses)
+            yield f"{part.key}.bus = {bus_name!r} is not among the [buses]. {hint}"
+        elif settings.buses[bus_name].kind not in part.device.BUS_KINDS:
+            yield f"{part.key}.bus must be of kind {' or '.join(part.device.BUS_KINDS)}."
+        elif address is not None:
+            if (first := addresses.setdefault((bus_name, address), part.key)) != part.key:
+                yield (
+                    f"{part.key} and {first} both answer at {address:#04x} on bus {bus_name}."
+                    " Move one to another bus or address."
+                )
+
+
+def _pin_problems(settings: Settings, chip: Chip) -> Iterator[str]:
+    claims: list[tuple[str, Pin, PinUse | None]] = []
+    for name, bus in settings.buses.items():
+        pins = chip.buses[bus.kind].get(bus.id) or bus.pins()
+        claims += [(f"buses.{name}.{role}", pin, None) for role, pin in pins.items()]
+    for part in settings.parts():
+        uses = part.device.pins().items()
+        claims += [(f"{part.key}.{key}", getattr(part.device, key), use) for key, use in uses]
+
+    taken = {chip.canonical_pin(pin) for _, pin, _ in claims}
+    owners: dict[Pin, str] = {}
+    for key, pin, use in claims:
+        owner = owners.setdefault(chip.canonical_pin(pin), key)
+        problem = f"is also {owner}" if owner != key else use and chip.pin_problem(pin, use)
+        if problem:
+            free = [str(other) for other in chip.pins_for(use or "output") if other not in taken]
+            listed = ", ".join(free[:_FREE_PINS_SHOWN]) or "none"
+            yield f"{key} = {pin!r} {problem}. Free pins for this: {listed}."
+
+
+def _peripheral_problems(settings: Settings, chip: Chip) -> Iterator[str]:
+    devices = [part.device for part in settings.parts()]
+    frequencies_hz = {
+        getattr(device, key): device.pwm_frequency_hz() or chip.pwm_default_hz
+        for device in devices
+        for key, use in device.pins().items()
+        if use == "pwm"
+    }
+    if problem := chip.pwm_problem(frequencies_hz):
+        yield f"{problem}. Change a pin or a frequency_hz, or use another board."
+    if (needed := sum(device.encoder_units() for device in devices)) > chip.encoder_units:
+        yield (
+            f"the {chip.title} has {chip.encoder_units} pulse counters, and this robot needs"
+            f" {needed}. Use absolute sensors, or another board."
+        )
+
+
+def _reference_problems(settings: Settings) -> Iterator[str]:
+    switches = [name for name, sensor in settings.sensors.items() if sensor.driver == "digital"]
+    wanted = {
+        f"joints.{name}.home.switch": joint.home.switch
+        for name, joint in settings.joints.items()
+        if joint.home and joint.home.switch
+    }
+    if settings.standalone:
+        wanted["standalone.switch"] = settings.standalone.switch
+    for key, name in wanted.items():
+        if name not in switches:
+            yield f"{key} = {name!r} is no digital sensor in [sensors]. {suggest(name, switches)}"
+    if settings.safety.max_tilt and not settings.imu:
+        yield "safety.max_tilt needs an [imu] to measure the tilt."
+    if settings.safety.host_timeout_s * settings.rate_hz < 4:
+        yield "safety.host_timeout_s is under four ticks. Raise it, or rate_hz."
+    if len({name.lower() for name in settings.joints}) < len(settings.joints):
+        yield "two joints' names differ only in letter case, which tables ignore. Rename one."
+    if not any(settings.parts()):
+        yield "there is nothing to run. Add a joint, an [imu] or a sensor."

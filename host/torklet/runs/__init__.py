@@ -1,0 +1,1 @@
+"""Driving a board: the scripting interface, recording, and whole runs."""

@@ -1,0 +1,241 @@
+"""What a script holds: one board, real or virtual."""
+
+import math
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from torklet.errors import InputError, TorkletError, suggest
+from torklet.link import wire, wording
+from torklet.link.exchange import HEARTBEAT_S
+from torklet.link.ports import Port
+from torklet.link.session import Listener, Session
+from torklet.link.telemetry import plan_subscription
+from torklet.motion.cue import find_cue
+from torklet.outputs import make_way
+from torklet.robot.folder import Robot
+from torklet.robot.settings import Interpolation, Telemetry
+from torklet.runs.feed import Feed
+from torklet.runs.player import Player
+from torklet.runs.recorder import Recorder
+from torklet.runs.setpoints import ByJoint, setpoint_messages, to_steps
+from torklet_protocol import codes, messages
+
+
+class _Warnings(Listener):
+    def __init__(self, session: Session) -> None:
+        self._description = session.description
+
+    def on_event(self, report: Any) -> None:
+        event = wording.word_event(0, report, self._description)
+        if event.kind == "warning":
+            warnings.warn(event.text, stacklevel=1)
+
+
+class Board:
+    """Made by `torklet.connect`. Leaving its `with` block disarms it.
+
+    Values are in SI units and radians. On a virtual board, time passes only while a method waits.
+    """
+
+    def __init__(self, port: Port, robot: Robot | None) -> None:
+        try:
+            self._session = Session(port)
+        except BaseException:
+            port.close()
+            raise
+        self._robot = robot
+        self._description = self._session.description
+        self._player = Player(self._session)
+        self._feed: Feed | None = None
+        self._connected_s = port.now_s()
+        self._session.listeners.append(_Warnings(self._session))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._session.close()
+
+    @property
+    def joints(self) -> list[str]:
+        return [joint.name for joint in self._description.joints]
+
+    @property
+    def time_s(self) -> float:
+        """Seconds since connecting; simulated ones on a virtual board."""
+        return self._session.port.now_s() - self._connected_s
+
+    @property
+    def state(self) -> str:
+        """One of "disarmed", "armed" and "fault"."""
+        return wording.STATES[self._session.status.state]
+
+    @property
+    def fault(self) -> str | None:
+        """The latched fault and its likely cause, if there is one."""
+        return self._session.fault
+
+    @property
+    def busy(self) -> bool:
+        """Whether a trajectory is playing, or a joint is looking for its home."""
+        return bool(self._session.status.activity != codes.IDLE)
+
+    def wait(self, duration_s: float) -> None:
+        if not 0 <= duration_s < math.inf:
+            raise InputError(f"Cannot wait for {duration_s} s. Give a time from 0 upwards.")
+        self._session.wait(duration_s)
+
+    def arm(self, *, untethered: bool = False) -> None:
+        """Power the joints where they stand, and return once all are homed.
+
+        If `untethered`, the robot carries on when the host goes away.
+        """
+        self._arm(untethered)
+        self._session.refresh()
+        self._session.wait_for(
+            lambda: self._session.status.activity != codes.HOMING, math.inf, HEARTBEAT_S
+        )
+        if self.fault:
+            raise self._session.refusal(messages.ARM, codes.FAULT_LATCHED)
+
+    def disarm(self, *, release: bool = False) -> None:
+        """Give each joint its safe action or, with `release`, let it go limp."""
+        self._player.end_stream()
+        self._command(messages.DISARM, release=int(release), urgent=True)
+
+    def clear_fault(self) -> None:
+        self._command(messages.CLEAR_FAULT)
+
+    def move(
+        self,
+        position: ByJoint = None,
+        *,
+        velocity: ByJoint = None,
+        feedforward: ByJoint = None,
+        kp: ByJoint = None,
+        kd: ByJoint = None,
+    ) -> None:
+        """Give joints set-points that stand until the next, such as `move({"arm": 0.5})`."""
+        given = (position, velocity, feedforward, kp, kd)
+        for fields in setpoint_messages(self._description.joints, given):
+            self._session.command(messages.MOVE, **fields)
+
+    def stream(
+        self,
+        position: ByJoint = None,
+        *,
+        velocity: ByJoint = None,
+        feedforward: ByJoint = None,
+        kp: ByJoint = None,
+        kd: ByJoint = None,
+    ) -> None:
+        """As `move`, but without waiting, and it is a fault if no more follow before `stop`."""
+        session, given = self._session, (position, velocity, feedforward, kp, kd)
+        if self.state != "armed":
+            result = codes.FAULT_LATCHED if self.fault else codes.NOT_ARMED
+            raise session.refusal(messages.SETPOINTS, result)
+        for fields in setpoint_messages(self._description.joints, given):
+            with session.lock:
+                payload = wire.build(messages.SETPOINTS, **fields)
+                session.exchange.stream(fields["first_joint"], payload)
+
+    def play(
+        self,
+        trajectory: str | PathLike[str],
+        *,
+        interpolation: Interpolation | None = None,
+        repeat: bool | int | None = None,
+    ) -> None:
+        """Start one of the robot's trajectories, or a file's. `busy` is true until it ends."""
+        cue = find_cue(trajectory, self._description, self._robot, interpolation, repeat)
+        self._player.start(self._player.load(cue))
+        self._session.refresh()
+
+    def stop(self) -> None:
+        """End playback or streaming. The joints stay armed where they are."""
+        self._player.end_stream()
+        self._command(messages.STOP, urgent=True)
+
+    def set(self, name: str, value: float) -> None:
+        """Change a parameter, such as "joints.arm.kp", until the board reboots."""
+        names = [parameter.name for parameter in self._description.parameters]
+        if name not in names:
+            raise InputError(f"{name} cannot be changed live. {suggest(name, names)}")
+        index = names.index(name)
+        steps = to_steps(value, self._description.parameters[index].scale, name)
+        self._session.command(messages.SET_PARAMETER, parameter=index, value=steps)
+
+    def read(self) -> dict[str, float]:
+        """The latest value of each channel, by its name in a log."""
+        with self._session.lock:
+            feed = self._feed or self._subscribe(None, None)[0]
+            values = feed.latest()
+        del values["state"]
+        return values
+
+    @contextmanager
+    def record(
+        self,
+        path: str | PathLike[str],
+        *,
+        channels: Sequence[str] | None = None,
+        rate_hz: float | None = None,
+    ) -> Iterator[None]:
+        """Log for as long as the `with` block lasts. A file that is in the way is renamed."""
+        if moved := make_way(Path(path)):
+            warnings.warn(f"Kept the earlier {path} as {moved}.", stacklevel=3)
+        with self._recording(Path(path), {}, channels, rate_hz):
+            yield
+
+    def _arm(self, untethered: bool) -> None:
+        boot_id = self._session.welcome.boot_id
+        self._session.command(messages.ARM, boot_id=boot_id, untethered=int(untethered))
+
+    def _command(self, message: int, **fields: Any) -> None:
+        self._session.command(message, **fields)
+        self._session.refresh()
+
+    def _subscribe(self, channels: Sequence[str] | None, rate_hz: float | None) -> tuple[Feed, int]:
+        session = self._session
+        if self._feed and self._feed.sink:
+            raise InputError("This board is already being recorded. End that recording first.")
+        usual = self._robot.settings.telemetry if self._robot else Telemetry()
+        patterns = usual.channels if channels is None else channels
+        feed = Feed(
+            session, plan_subscription(self._description, patterns, rate_hz or usual.rate_hz)
+        )
+        if self._feed:
+            session.listeners.remove(self._feed)
+        session.listeners.append(feed)
+        self._feed = feed
+        return feed, feed.start()
+
+    @contextmanager
+    def _recording(
+        self,
+        path: Path,
+        metadata: dict[str, Any],
+        channels: Sequence[str] | None = None,
+        rate_hz: float | None = None,
+    ) -> Iterator[Recorder]:
+        session = self._session
+        with session.lock:
+            recorder = Recorder(session, *self._subscribe(channels, rate_hz), path, metadata)
+            session.listeners.append(recorder)
+        try:
+            yield recorder
+        finally:
+            with session.lock:
+                try:
+                    with suppress(TorkletError):
+                        session.refresh()  # brings in the frames that are still on their way
+                finally:
+                    session.listeners.remove(recorder)
+                    recorder.close()

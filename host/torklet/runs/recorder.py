@@ -1,0 +1,120 @@
+"""Writes a feed to a log: a row for each telemetry period, empty where its frame was lost."""
+
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from torklet.link.ports import VirtualPort
+from torklet.link.session import Listener, Session
+from torklet.link.wording import word_event
+from torklet.logs import Column, Event, LogWriter
+from torklet.runs.feed import Feed
+from torklet_protocol import codes
+
+_GIVEN_UP_S = 1.0  # a frame that is this late is taken to be lost
+
+
+class Recorder(Listener):
+    def __init__(
+        self, session: Session, feed: Feed, first_tick: int, path: Path, metadata: dict[str, Any]
+    ) -> None:
+        self.end_s = math.inf  # nothing later is written
+        self._session = session
+        self._feed = feed
+        self._first_tick = first_tick
+        self._period_ticks = feed.subscription.period_ticks
+        self._rate_hz = session.description.rate_hz
+        self._next_row = 0
+        self._fault_is_logged = False
+        self._stale_status = None  # one that an event has overtaken
+
+        port, description = session.port, session.description
+        columns = [Column("t", "s"), Column("tick", ""), *feed.columns]
+        self._truth = None
+        start_time_ns = 0  # a simulation has no date, so that the same seed gives the same bytes
+        if isinstance(port, VirtualPort):
+            self._truth = port.board.world.truth
+            columns += [Column(name, unit) for name, unit in self._truth.columns]
+            since_us = (first_tick - session.welcome.tick) * 1_000_000 // self._rate_hz
+            self._start_s = port.board.time_of_clock(session.welcome.tick_clock_us + since_us)
+        else:
+            self._start_s = session.clock.time_of_tick(first_tick)
+            start_time_ns = time.time_ns() - round((port.now_s() - self._start_s) * 1e9)
+        self._width = len(columns)
+        about = {
+            "robot": description.robot,
+            "source": "simulation" if self._truth else "board",
+            "board": description.board,
+            "bundle": description.bundle,
+            "rate_hz": self._rate_hz,
+        }
+        self._writer = LogWriter(path, columns, about | metadata, start_time_ns)
+        for line in session.console:
+            self.on_console(line)
+        feed.sink = self._write_rows
+
+    def elapsed_s(self) -> float:
+        return self._session.port.now_s() - self._start_s
+
+    def on_event(self, report: Any) -> None:
+        t = (self._session.clock.unwrap(report.tick) - self._first_tick) / self._rate_hz
+        event = word_event(max(t, 0.0), report, self._session.description)
+        if event.kind in ("fault", "state"):
+            self._fault_is_logged = event.kind == "fault" or report.value == codes.FAULT
+            self._stale_status = self._session.status
+        self.note(event)
+
+    def on_console(self, line: str) -> None:
+        self.note(Event(min(self.elapsed_s(), self.end_s), "console", line))
+
+    def on_pump(self) -> None:
+        """An event can be lost, or come before the recording; the status repeats a fault."""
+        status = self._session.status
+        if (
+            status.state == codes.FAULT
+            and not self._fault_is_logged
+            and status is not self._stale_status
+        ):
+            self._fault_is_logged = True
+            self.note(Event(self.elapsed_s(), "fault", self._session.fault or ""))
+
+    def note(self, event: Event) -> None:
+        if event.t <= self.end_s:
+            self._writer.write_event(event)
+
+    def close(self) -> None:
+        try:
+            self._feed.drain()
+        finally:
+            self._feed.sink = None
+            self._writer.close()
+
+    def _write_rows(self, ticks: NDArray[np.int64], values: NDArray[np.float64]) -> None:
+        # After an overrun a frame is late for its row, and keeps its own time within it.
+        places = (ticks - self._first_tick) // self._period_ticks - self._next_row
+        count = max(self._settled_rows() - self._next_row, int(places.max(initial=-1)) + 1)
+        if count <= 0:
+            return
+        rows = np.full((count, self._width), np.nan)
+        rows[:, 0] = (self._next_row + np.arange(count)) * self._period_ticks / self._rate_hz
+        wanted = places >= 0
+        rows[places[wanted], 0] = (ticks[wanted] - self._first_tick) / self._rate_hz
+        rows[places[wanted], 1] = ticks[wanted]
+        rows[places[wanted], 2 : 2 + values.shape[1]] = values[wanted]
+        self._next_row += count
+        rows = rows[rows[:, 0] <= self.end_s + 1e-9]
+        if self._truth and len(rows):
+            rows[:, 2 + values.shape[1] :] = self._truth.sample(self._start_s + rows[:, 0])
+        self._writer.write_rows(rows)
+
+    def _settled_rows(self) -> int:
+        """How many rows have had their chance: frames come in order with the statuses."""
+        heard_ticks = self._session.clock.unwrap(self._session.status.tick) - self._first_tick
+        overdue_ticks = int((self.elapsed_s() - _GIVEN_UP_S) * self._rate_hz)
+        if self._session.exchange.unanswered_s() < _GIVEN_UP_S:
+            overdue_ticks = 0
+        return max(heard_ticks, overdue_ticks) // self._period_ticks

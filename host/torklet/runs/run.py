@@ -1,0 +1,92 @@
+"""A whole run, on either kind of board: record, arm, play, disarm."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from torklet.errors import InputError, TorkletError
+from torklet.link.description import Description
+from torklet.link.telemetry import plan_subscription
+from torklet.motion.cue import Cue, find_cue
+from torklet.robot.folder import Robot
+from torklet.robot.settings import LONGEST_RUN_S
+from torklet.runs.board import Board
+from torklet.runs.recorder import Recorder
+from torklet.tables import TableOptions
+
+_OPEN_ENDED_SIMULATION_S = 10.0
+_AFTERMATH_S = 0.5  # recorded after a trajectory ends, or a real board faults
+_STEP_S = 0.1
+
+Progress = Callable[[float, float | None], None]  # seconds done, and planned
+
+
+@dataclass(frozen=True)
+class Plan:
+    cue: Cue | None
+    duration_s: float | None  # None runs until the trajectory ends, or for ever
+    untethered: bool
+
+
+def plan_run(
+    robot: Robot,
+    description: Description,
+    play: str | None = None,
+    duration_s: float | None = None,
+    interpolation: str | None = None,
+    repeat: bool | int | None = None,
+    options: TableOptions | None = None,
+) -> Plan:
+    """Reads and checks everything that the run needs, so that no board is kept waiting."""
+    run, telemetry = robot.settings.run, robot.settings.telemetry
+    if duration_s is not None and not 0 < duration_s <= LONGEST_RUN_S:
+        raise InputError(f"A run cannot last {duration_s:g} s. Give a duration above 0, up to 1e7.")
+    plan_subscription(description, telemetry.channels, telemetry.rate_hz)
+    trajectory, cue = run.play if play is None else play, None
+    if trajectory is not None:
+        cue = find_cue(trajectory, description, robot, interpolation, repeat, options)
+    if trajectory == run.play or (cue and not cue.passes):
+        duration_s = duration_s or run.duration_s
+    return Plan(cue, duration_s, run.untethered)
+
+
+def perform(
+    board: Board, plan: Plan, path: Path, metadata: dict[str, Any], progress: Progress | None = None
+) -> None:
+    """A fault does not raise: it is in the log, which goes on to show what the robot did."""
+    is_simulated = not board._session.port.is_real_time
+    duration_s = plan.duration_s
+    if duration_s is None and is_simulated and not (plan.cue and plan.cue.passes):
+        duration_s = _OPEN_ENDED_SIMULATION_S
+    loaded = board._player.load(plan.cue) if plan.cue else None
+
+    with board._recording(path, metadata) as recorder:
+        recorder.end_s = duration_s or math.inf
+        try:
+            try:
+                board._arm(plan.untethered)
+                if loaded:
+                    board._player.start(loaded)
+                board._session.refresh()
+            except TorkletError:
+                if not board.fault:
+                    raise
+            _see_through(board, recorder, duration_s is None and bool(loaded), progress)
+        finally:
+            with suppress(TorkletError):  # closing, and the board's own timeout, disarm as well
+                board.disarm()
+
+
+def _see_through(
+    board: Board, recorder: Recorder, until_played: bool, progress: Progress | None
+) -> None:
+    is_real = board._session.port.is_real_time
+    while (left_s := recorder.end_s - recorder.elapsed_s()) > 1e-5:
+        board.wait(min(left_s, _STEP_S))
+        if (until_played and not board.busy) or (is_real and board.fault):
+            recorder.end_s = min(recorder.end_s, recorder.elapsed_s() + _AFTERMATH_S)
+        if progress:
+            progress(recorder.elapsed_s(), None if math.isinf(recorder.end_s) else recorder.end_s)

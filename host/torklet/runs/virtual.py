@@ -1,0 +1,23 @@
+"""Starts a virtual board with a robot's bundle and hardware."""
+
+import warnings
+
+from torklet.bundle.build import Bundle
+from torklet.errors import InputError
+from torklet.link.ports import VirtualPort
+from torklet.robot.folder import Robot
+from torklet.robot.model import describe_hardware
+from torklet_sim.board import VirtualBoard
+from torklet_sim.errors import SetupError
+from torklet_sim.interpreter import find_interpreter
+
+
+def open_virtual_port(
+    robot: Robot, bundle: Bundle, seed: int, micropython: str | None = None
+) -> VirtualPort:
+    hardware = describe_hardware(robot)
+    try:
+        interpreter = find_interpreter(micropython, lambda text: warnings.warn(text, stacklevel=1))
+        return VirtualPort(VirtualBoard(hardware, bundle.files, seed=seed, interpreter=interpreter))
+    except SetupError as error:
+        raise InputError(str(error)) from None
