@@ -240,9 +240,12 @@ def _check_units(gyro: Floats, accel: Floats, period_s: float) -> None:
 def _outruns_gravity(gyro: Floats, accel: Floats, period_s: float) -> bool:
     """Whether the gyro claims much faster tilting than the accelerometer sees."""
     rows = max(round(0.05 / period_s), 1)
+    if len(gyro) <= rows:
+        return False
     gyro, up = (uniform_filter1d(x, rows, axis=0)[::rows] for x in (gyro, accel / GRAVITY_M_S2))
     only_gravity = abs(np.linalg.norm(up[1:], axis=1) - 1) < 0.1
     claimed = np.linalg.norm(np.cross(gyro, up)[1:], axis=1)
     seen = np.linalg.norm(np.diff(up, axis=0), axis=1) / (rows * period_s)
-    telling = only_gravity & (claimed > 3)
+    # In the fastest tilting, vibration matters least.
+    telling = only_gravity & (claimed > max(3, 0.5 * np.quantile(claimed, 0.99)))
     return bool(telling.sum() >= 10 and np.median(seen[telling] / claimed[telling]) < 0.1)
