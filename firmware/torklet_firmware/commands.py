@@ -1,26 +1,22 @@
 """What each of the host's messages does. `fields` are in the order of the message table."""
 
-from torklet_firmware import playback, stats, supervisor, writable
+from torklet_firmware import deadline, playback, supervisor, writable
 from torklet_protocol import codes, messages
-from torklet_protocol.viper import const
+from torklet_protocol.viper import const, micropython, ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from array import array
-    from typing import TypeAlias
-
     from torklet_firmware.robot import Robot
-
-    Words: TypeAlias = array[int]
 
 _DESCRIPTION_CHUNK_BYTES = const(400)
 
 
 class Commands:
-    def __init__(self, robot: "Robot", description: bytearray, window_bytes: int) -> None:
+    def __init__(self, robot: "Robot", description: memoryview, window_bytes: int) -> None:
         self._robot = robot
         self._supervisor = robot.supervisor
         self._outbox = robot.outbox
+        self._deadline = robot.memory["deadline"]
         self._parameters = robot.memory["parameters"]
         self._setpoints = robot.memory["setpoints"]
         self._description = description
@@ -43,23 +39,25 @@ class Commands:
             messages.STOP: self._stop,
         }
 
-    def report_status(self, sequence: int) -> None:
-        answer, words = self._outbox.fields, self._supervisor.words
+    @micropython.viper
+    def report_status(self, sequence: int):
+        answer = ptr32(self._outbox.fields)
+        words = ptr32(self._supervisor.words)
         answer[0] = sequence
-        answer[1] = self._boot_id
-        answer[2] = self._robot.stats[stats.TICK]
-        answer[3] = words[supervisor.STATE]
-        answer[4] = self._supervisor.activity()
-        answer[5] = words[supervisor.FAULT]
-        answer[6] = words[supervisor.FAULT_SUBJECT]
-        answer[7] = self._robot.player.state[playback.FRAME]
+        answer[1] = int(self._boot_id)
+        answer[2] = ptr32(self._deadline)[int(deadline.TICK)]
+        answer[3] = words[int(supervisor.STATE)]
+        answer[4] = int(self._supervisor.activity())
+        answer[5] = words[int(supervisor.FAULT)]
+        answer[6] = words[int(supervisor.FAULT_SUBJECT)]
+        answer[7] = ptr32(self._robot.player.state)[int(playback.FRAME)]
         self._outbox.send(messages.STATUS)
 
-    def stream(self, fields: "Words", values: "Words", count: int) -> None:
+    def stream(self, fields: memoryview, values: memoryview, count: int) -> None:
         if self._write_setpoints(fields[0], fields[1], values, count) == codes.DONE:
             self._supervisor.expect_setpoints(True)
 
-    def _hello(self, fields: "Words") -> None:
+    def _hello(self, fields: memoryview) -> None:
         self._robot.telemetry.unsubscribe()
         answer = self._outbox.fields
         answer[0] = fields[0]
@@ -67,51 +65,50 @@ class Commands:
         answer[2] = self._boot_id
         answer[3] = self._window_bytes
         answer[4] = len(self._description)
-        answer[5] = self._robot.stats[stats.TICK]
-        answer[6] = self._robot.stats[stats.TICK_CLOCK_US]
+        answer[5] = self._deadline[deadline.TICK]
+        answer[6] = self._deadline[deadline.DUE_US]
         self._outbox.send(messages.WELCOME)
         self._outbox.print(self._robot.board.warnings)
 
-    def _describe(self, fields: "Words") -> None:
+    def _describe(self, fields: memoryview) -> None:
         outbox, start = self._outbox, fields[1]
         end = start + _DESCRIPTION_CHUNK_BYTES
         if end > len(self._description):
             end = len(self._description)
         outbox.fields[0] = fields[0]
-        at = outbox.begin(messages.DESCRIPTION)
-        outbox.finish(outbox.append(at, self._description, start, end))
+        outbox.send_with(messages.DESCRIPTION, self._description, start, end)
 
-    def _subscribe(self, fields: "Words", channels: "Words", count: int) -> int:
+    def _subscribe(self, fields: memoryview, channels: memoryview, count: int) -> int:
         return self._robot.telemetry.subscribe(fields[0], fields[1], channels, count)
 
-    def _goodbye(self, _fields: "Words", _values: "Words", _count: int) -> int:
+    def _goodbye(self, _fields: memoryview, _values: memoryview, _count: int) -> int:
         self._supervisor.part_from_host()
         self._robot.telemetry.unsubscribe()
         return codes.DONE
 
-    def _arm(self, fields: "Words", _values: "Words", _count: int) -> int:
+    def _arm(self, fields: memoryview, _values: memoryview, _count: int) -> int:
         boot_id, untethered = fields[1], fields[2]
         if boot_id != self._boot_id:
             return codes.REBOOTED  # a repeat that straddles a brown-out must not arm
         return self._robot.arm(not untethered)
 
-    def _disarm(self, fields: "Words", _values: "Words", _count: int) -> int:
+    def _disarm(self, fields: memoryview, _values: memoryview, _count: int) -> int:
         if fields[1]:
             self._supervisor.release()
         else:
             self._supervisor.disarm()
         return codes.DONE
 
-    def _clear_fault(self, _fields: "Words", _values: "Words", _count: int) -> int:
+    def _clear_fault(self, _fields: memoryview, _values: memoryview, _count: int) -> int:
         return self._robot.clear_fault()
 
-    def _move(self, fields: "Words", values: "Words", count: int) -> int:
+    def _move(self, fields: memoryview, values: memoryview, count: int) -> int:
         result = self._write_setpoints(fields[1], fields[2], values, count)
         if result == codes.DONE:
             self._supervisor.expect_setpoints(False)
         return result
 
-    def _set_parameter(self, fields: "Words", _values: "Words", _count: int) -> int:
+    def _set_parameter(self, fields: memoryview, _values: memoryview, _count: int) -> int:
         parameter, value = fields[1], fields[2]
         if parameter * writable.RECORD >= len(self._parameters):
             return codes.OUT_OF_RANGE
@@ -123,27 +120,33 @@ class Commands:
             self._robot.events.post(codes.PARAMETER_SATURATED, parameter, stored)
         return codes.DONE
 
-    def _define_trajectory(self, fields: "Words", columns: "Words", width: int) -> int:
+    def _define_trajectory(self, fields: memoryview, columns: memoryview, width: int) -> int:
         robot = self._robot
         return robot.trajectories.define(fields, columns, width, robot.player.slot_in_use())
 
-    def _write_trajectory(self, fields: "Words", values: "Words", count: int) -> int:
-        return self._robot.trajectories.write(fields[1], fields[2], values, count)
+    def _write_trajectory(self, fields: memoryview, values: memoryview, count: int) -> int:
+        slot, first_frame, player = fields[1], fields[2], self._robot.player
+        is_playing = slot == player.slot_in_use()
+        played = player.state[playback.FRAME] if is_playing else 0
+        result = self._robot.trajectories.write(slot, first_frame, values, count, played)
+        if is_playing:
+            player.count_frames()
+        return result
 
-    def _play(self, fields: "Words", _values: "Words", _count: int) -> int:
+    def _play(self, fields: memoryview, _values: memoryview, _count: int) -> int:
         slot, passes = fields[1], fields[2]
         result = self._supervisor.refusal() or self._robot.trajectories.readiness(slot, passes)
         if result == codes.DONE:
             self._supervisor.play(slot, passes)
         return result
 
-    def _stop(self, _fields: "Words", _values: "Words", _count: int) -> int:
+    def _stop(self, _fields: memoryview, _values: memoryview, _count: int) -> int:
         result = self._supervisor.refusal()
         if result == codes.DONE:
             self._supervisor.halt()
         return result
 
-    def _write_setpoints(self, given: int, first_joint: int, values: "Words", count: int) -> int:
+    def _write_setpoints(self, given: int, first_joint: int, values: memoryview, count: int) -> int:
         refusal = self._supervisor.refusal()
         if refusal:
             return refusal

@@ -1,6 +1,5 @@
 """Starts the drivers, and gives each its turn on the bus at its own rate."""
 
-from torklet_firmware import stats
 from torklet_protocol.viper import const, micropython, ptr32
 
 TYPE_CHECKING = False
@@ -15,35 +14,19 @@ if TYPE_CHECKING:
 PERIOD_TICKS = const(0)
 WAIT_TICKS = const(1)
 MAX_MISSES = const(2)
-_MISSES = const(3)  # in a row
-RECORD = const(4)
+IS_SLOW = const(3)  # a tick with its transfer has no time for the host's messages as well
+_MISSES = const(4)  # in a row
+_UNFINISHED = const(5)  # its last step asked for another
+RECORD = const(6)
+
+# For all of them.
+BUS_ERRORS = const(0)  # wraps at 2**16
+CROWDED = const(1)  # a slow device had a turn in this tick
+WORDS = const(2)
 
 
 @micropython.viper
-def _run_due(records: ptr32, tasks: object, count: int, elapsed_ticks: int, on_miss: object) -> int:
-    """Run the tasks that are due. Return a device that has missed too many turns, or -1."""
-    silent = -1
-    for device in range(count):
-        at = device * RECORD
-        records[at + WAIT_TICKS] -= elapsed_ticks
-        if records[at + WAIT_TICKS] <= 0:
-            # Each keeps its phase after an overrun, so that slow transfers stay in separate ticks.
-            records[at + WAIT_TICKS] = (records[at + WAIT_TICKS] - 1) % records[
-                at + PERIOD_TICKS
-            ] + 1
-            try:
-                tasks[device]()  # type: ignore[index]
-                records[at + _MISSES] = 0
-            except OSError:
-                on_miss()  # type: ignore[operator]
-                if records[at + _MISSES] < records[at + MAX_MISSES]:
-                    records[at + _MISSES] += 1
-        if records[at + _MISSES] >= records[at + MAX_MISSES]:
-            silent = device
-    return silent
-
-
-def _nothing() -> None:
+def _nothing():
     pass
 
 
@@ -53,10 +36,10 @@ class Devices:
         self._memory = memory
         self._settings = settings
         self._records = memory["devices"]
-        self._stats = memory["stats"]
+        self._words = memory["buses"]
         self._drivers: list[object] = [None] * len(settings)
         self._tasks: list[Callable[[], object]] = [_nothing] * len(settings)
-        self._on_miss = self._count_miss
+        self._count = len(settings)
         self.actuators: list[Callable[[], object]] = []
 
     def start(self) -> int:
@@ -77,9 +60,35 @@ class Devices:
             self._tasks[device] = _nothing
         self._records[device * RECORD + _MISSES] = 0
 
+    @micropython.viper
     def sense(self, elapsed_ticks: int) -> int:
         """Read the sensors that are due. Return a device that has gone silent, or -1."""
-        return _run_due(self._records, self._tasks, len(self._tasks), elapsed_ticks, self._on_miss)
+        records = ptr32(self._records)
+        words = ptr32(self._words)
+        words[CROWDED] = 0
+        tasks = self._tasks
+        silent = -1
+        for device in range(int(self._count)):
+            at = device * RECORD
+            wait_ticks = records[at + WAIT_TICKS] - elapsed_ticks
+            if wait_ticks <= 0 or records[at + _UNFINISHED]:
+                # Each keeps its phase after an overrun, so slow transfers stay in separate ticks.
+                wait_ticks = (wait_ticks - 1) % records[at + PERIOD_TICKS] + 1
+                records[at + _UNFINISHED] = 0
+                words[CROWDED] |= records[at + IS_SLOW]
+                try:
+                    if tasks[device]():
+                        records[at + _UNFINISHED] = 1
+                    else:
+                        records[at + _MISSES] = 0
+                except OSError:
+                    words[BUS_ERRORS] = (words[BUS_ERRORS] + 1) & 0xFFFF
+                    if records[at + _MISSES] < records[at + MAX_MISSES]:
+                        records[at + _MISSES] += 1
+            records[at + WAIT_TICKS] = wait_ticks
+            if records[at + _MISSES] >= records[at + MAX_MISSES]:
+                silent = device
+        return silent
 
     def _start_one(self, device: int, settings: "dict[str, Any]") -> None:
         module = __import__(settings["module"], None, None, ["Driver"])
@@ -88,6 +97,3 @@ class Devices:
         self._tasks[device] = getattr(driver, "sense", _nothing)
         if hasattr(driver, "drive"):
             self.actuators.append(driver.drive)
-
-    def _count_miss(self) -> None:
-        stats.count(self._stats, stats.BUS_ERRORS)

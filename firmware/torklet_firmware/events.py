@@ -1,6 +1,6 @@
 """Things that happen once, stamped with their tick."""
 
-from torklet_firmware.stats import TICK
+from torklet_firmware.deadline import TICK
 from torklet_protocol import messages
 
 TYPE_CHECKING = False
@@ -9,15 +9,15 @@ if TYPE_CHECKING:
 
 
 class Events:
-    def __init__(self, outbox: "Outbox", stats: memoryview) -> None:
+    def __init__(self, outbox: "Outbox", deadline: memoryview) -> None:
         self._outbox = outbox
-        self._stats = stats
+        self._deadline = deadline
 
     def post(self, event: int, subject: int = 0, value: int = 0) -> None:
         """Tell the host, if one is listening. A latched fault is in every status as well."""
         outbox = self._outbox
         if outbox.has_listener:
-            outbox.fields[0] = self._stats[TICK]
+            outbox.fields[0] = self._deadline[TICK]
             outbox.fields[1] = event
             outbox.fields[2] = subject
             outbox.fields[3] = value

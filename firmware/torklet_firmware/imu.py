@@ -4,9 +4,8 @@ It is scheduled like a device, a tick after the IMU is read, to keep the two out
 """
 
 from torklet_firmware.attitude import Attitude
-from torklet_firmware.stats import TICK
-from torklet_protocol.messages import COUNTER_MASK
-from torklet_protocol.viper import const
+from torklet_firmware.deadline import TICK
+from torklet_protocol.viper import const, micropython, ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,20 +23,26 @@ FRESH = const(10)
 _LAST_TICK = const(11)
 RAW_WORDS = const(12)
 
+_TICK_MASK = const(0x3FFFFFFF)
+
 
 class Driver:
     def __init__(self, _board: "Board", memory: "Memory", settings: "dict[str, Any]") -> None:
         self._raw = memory["imu_raw"]
-        self._stats = memory["stats"]
+        self._tick = memory["deadline"][TICK:]
         self._period_ticks = settings["period_ticks"]
         self._filter = Attitude(
             memory["attitude"], self._raw, memory["imu_body"], memory["quaternion"]
         )
 
-    def sense(self) -> None:
-        raw, period_ticks = self._raw, self._period_ticks
+    @micropython.viper
+    def sense(self):
+        raw = ptr32(self._raw)
         if raw[FRESH]:
             raw[FRESH] = 0
-            ticks = (self._stats[TICK] - raw[_LAST_TICK]) & COUNTER_MASK
-            raw[_LAST_TICK] = self._stats[TICK]
-            self._filter.update((ticks + (period_ticks >> 1)) // period_ticks or 1)
+            tick = ptr32(self._tick)[0]
+            ticks = (tick - raw[_LAST_TICK]) & _TICK_MASK
+            raw[_LAST_TICK] = tick
+            period_ticks = int(self._period_ticks)
+            samples = (ticks + (period_ticks >> 1)) // period_ticks
+            self._filter.update(samples if samples else 1)

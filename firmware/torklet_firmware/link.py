@@ -1,100 +1,105 @@
 """The board's end of the connection: bytes in, messages handled once each, answers out."""
 
-from array import array
-
-from torklet_firmware import stats
+from torklet_firmware.devices import CROWDED
+from torklet_firmware.outbox import CREDIT_BYTES
 from torklet_protocol import codes, framing, messages, packing
-from torklet_protocol.viper import const
+from torklet_protocol.viper import const, micropython, new_bytes, new_words, ptr8, ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from torklet_firmware.boards.console import Console
     from torklet_firmware.commands import Commands
+    from torklet_firmware.memory import Memory
     from torklet_firmware.outbox import Outbox
 
-_FRAME_BYTES = const(2 + 200 + 4)  # header, messages.MAX_COMMAND_BYTES and CRC
-_REPEATS_WITHIN = const(16)  # a frame this close behind the last one is an echo of the past
+READ_BYTES = const(0)  # the most that one tick takes in
+SESSION_TICKS = const(1)  # a host that is silent for this long has gone
+_TICKS_LEFT = const(2)  # 0 with no host
+_SEQUENCE = const(3)
+_PUT_OFF_TICKS = const(4)
+WORDS = const(5)
+
+MOST_PUT_OFF_TICKS = const(2)  # in a row, for slow devices' sake
+_REPEATS_WITHIN = const(16)  # a frame this close behind the last one is an echo of it
 _ANSWER_CREDIT_BYTES = const(512)  # a host that asks is reading
 
 
 class Link:
     def __init__(
-        self,
-        console: "Console",
-        outbox: "Outbox",
-        commands: "Commands",
-        stats_words: memoryview,
-        read_bytes: int,
-        session_ticks: int,
+        self, console: "Console", outbox: "Outbox", commands: "Commands", memory: "Memory"
     ) -> None:
-        """Reads `read_bytes` a tick at most. A host is gone after `session_ticks` of silence."""
-        self._console = console
+        self._read = console.read
         self._outbox = outbox
         self._commands = commands
-        self._stats = stats_words
-        self._received = bytearray(read_bytes)
-        self._frame = bytearray(_FRAME_BYTES)
-        self._decoder = array("i", framing.DECODER_START)
-        self._fields = array("i", range(8))
-        self._repeated = array("i", range(messages.MAX_COMMAND_BYTES))
-        self._session_ticks = session_ticks
-        self._ticks_left = 0
-        self._sequence = -1
+        self._words = memory["link"]
+        self._crowded = memory["buses"][CROWDED:]
+        self._decoder = memory["decoder"]
+        self._received = new_bytes(self._words[READ_BYTES])
+        self._frame = new_bytes(messages.MAX_COMMAND_BYTES + framing.OVERHEAD_BYTES - 2)
+        self._fields = new_words(8)
+        self._repeated = new_words(messages.MAX_COMMAND_BYTES)
         self._last_command = -1
         self._last_result = codes.DONE
 
-    def receive(self) -> None:
+    @micropython.viper
+    def receive(self):
         """Handle what has arrived. With no host connected, Ctrl-C raises KeyboardInterrupt."""
-        count = self._console.read(self._received)
-        if self._ticks_left:
-            self._ticks_left -= 1
-            if not self._ticks_left:
-                self._end_session()
+        words = ptr32(self._words)
+        if words[_TICKS_LEFT] == 1:
+            self._end_session()
+        elif words[_TICKS_LEFT]:
+            words[_TICKS_LEFT] -= 1
+        if ptr32(self._crowded)[0] and words[_PUT_OFF_TICKS] < MOST_PUT_OFF_TICKS:
+            words[_PUT_OFF_TICKS] += 1
+            return
+        words[_PUT_OFF_TICKS] = 0
+        received = self._received
+        count = int(self._read(received, words[READ_BYTES]))
         if not count:
             return
 
-        decoder, table = self._decoder, self._outbox.crc_table
+        decoder, frame, table = self._decoder, self._frame, self._outbox.crc_table
         at = 0
         while at < count:
-            at = framing.decode(
-                decoder, self._received, at, count, self._frame, _FRAME_BYTES, table
-            )
-            if decoder[framing.FRAME_BYTES]:
-                self._accept(decoder[framing.FRAME_BYTES])
-        self._stats[stats.BAD_FRAMES] = decoder[framing.BAD_FRAMES]
-        if self._received[count - 1] == framing.CTRL_C and not self._ticks_left:
+            at = int(framing.decode(decoder, received, at, count, frame, len(frame), table))
+            length = ptr32(decoder)[int(framing.FRAME_BYTES)]
+            if length:
+                self._accept(frame, length)
+        if not words[_TICKS_LEFT] and ptr8(received)[count - 1] == int(framing.CTRL_C):
             raise KeyboardInterrupt
 
-    def _accept(self, length: int) -> None:
-        message, sequence = self._frame[0], self._frame[1]
-        if message == messages.HELLO:
+    @micropython.viper
+    def _accept(self, frame: ptr8, length: int):
+        words = ptr32(self._words)
+        message, sequence = frame[0], frame[1]
+        if message == int(messages.HELLO):
             self._last_command = -1
-        elif self._sequence >= 0 and (self._sequence - sequence) & 0xFF < _REPEATS_WITHIN:
+        elif words[_TICKS_LEFT] and (words[_SEQUENCE] - sequence) & 0xFF < _REPEATS_WITHIN:
             return
-        self._sequence = sequence
-        self._ticks_left = self._session_ticks
+        words[_SEQUENCE] = sequence
+        words[_TICKS_LEFT] = words[SESSION_TICKS]
         outbox, commands, fields = self._outbox, self._commands, self._fields
         outbox.has_listener = True
         commands.hear_host()
 
         layout = outbox.layouts.get(message)
-        count = (
-            packing.unpack(layout, self._frame, length, fields, self._repeated) if layout else -1
-        )
-        if message == messages.HEARTBEAT:
+        count = -1
+        if layout:
+            count = int(packing.unpack(layout, self._frame, length, fields, self._repeated))
+        if message == int(messages.HEARTBEAT):
             if count >= 0:
-                outbox.credit_bytes = fields[0]
+                ptr32(outbox.words)[int(CREDIT_BYTES)] = ptr32(fields)[0]
                 commands.report_status(sequence)
-        elif message == messages.SETPOINTS:
+        elif message == int(messages.SETPOINTS):
             if count >= 0:
                 commands.stream(fields, self._repeated, count)
-        elif length > framing.HEADER_BYTES:
-            self._answer(message, self._frame[framing.HEADER_BYTES], count)
+        elif length > 2:
+            self._answer(message, frame[2], count)
 
     def _answer(self, message: int, request: int, count: int) -> None:
         outbox, commands = self._outbox, self._commands
-        if outbox.credit_bytes < _ANSWER_CREDIT_BYTES:
-            outbox.credit_bytes = _ANSWER_CREDIT_BYTES
+        if outbox.words[CREDIT_BYTES] < _ANSWER_CREDIT_BYTES:
+            outbox.words[CREDIT_BYTES] = _ANSWER_CREDIT_BYTES
         if count >= 0 and message in commands.queries:
             commands.queries[message](self._fields)
             return
@@ -113,6 +118,5 @@ class Link:
             self._end_session()
 
     def _end_session(self) -> None:
-        self._ticks_left = 0
-        self._sequence = -1
+        self._words[_TICKS_LEFT] = 0
         self._outbox.has_listener = False

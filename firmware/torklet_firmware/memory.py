@@ -10,9 +10,7 @@ Formats, everywhere:
     demands    as above, within ±2**28
 """
 
-from array import array
-
-from torklet_protocol.viper import const
+from torklet_protocol.viper import const, new_words
 
 # A joint's `power`. Kernels test its sign.
 BRAKE = const(-1)
@@ -35,22 +33,22 @@ JOINT_VECTORS = (
 )
 
 
-def load_words(path: str, count: int) -> "array[int]":
+def load_words(path: str, count: int) -> memoryview:
     """An array of `count` words that begins with the file's."""
-    words = array("i", range(count))  # from a range, since zeros would need the RAM twice
+    words = new_words(count)
     with open(path, "rb") as file:
         file.readinto(words)
     return words
 
 
 class Memory:
-    def __init__(self, words: "array[int]", blocks: dict[str, list[int]]) -> None:
+    def __init__(self, words: memoryview, blocks: dict[str, list[int]]) -> None:
         self.words = words
         self._blocks = blocks
 
     def __getitem__(self, name: str) -> memoryview:
         address, size = self._blocks[name]
-        return memoryview(self.words)[address : address + size]
+        return self.words[address : address + size]
 
 
 class Joints:

@@ -1,16 +1,24 @@
 """The queue towards the host. It never blocks: what does not fit is refused."""
 
-from array import array
-
 from torklet_protocol import framing, messages, packing
-from torklet_protocol.viper import const, micropython, ptr8
+from torklet_protocol.viper import const, micropython, new_bytes, new_words, ptr8, ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from torklet_firmware.boards.console import Console
 
+PACE = const(0)  # the link's bytes a tick, in Q8
+BURST_BYTES = const(1)  # what one write takes without waiting
+CREDIT_BYTES = const(2)  # a write to a host that is not reading could block for 500 ms
+_ALLOWANCE = const(3)  # bytes, in Q8
+_START = const(4)
+_QUEUED_BYTES = const(5)
+_SEQUENCE = const(6)
+WORDS = const(7)
+
 _QUEUE_BYTES = const(4096)
 _TEXT_BYTES = const(1024)  # console text may fill the queue this far
+_CRC_AND_MARK_BYTES = const(5)
 
 
 @micropython.viper
@@ -22,71 +30,80 @@ def _copy(source: ptr8, start: int, end: int, destination: ptr8, at: int) -> int
 
 
 class Outbox:
-    def __init__(self, console: "Console", pace: int, burst_bytes: int) -> None:
-        """`pace` is the link's bytes a tick, in Q8; `burst_bytes` is what a write takes at once."""
-        self.fields = array("i", range(8))  # the next message's fixed fields
-        self.frame = bytearray(framing.HEADER_BYTES + messages.MAX_REPORT_BYTES)
+    def __init__(self, console: "Console", words: memoryview) -> None:
+        self.words = words
+        self.fields = new_words(8)  # the next message's fixed fields
+        self.frame = new_bytes(framing.HEADER_BYTES + messages.MAX_REPORT_BYTES)
         self.layouts = packing.layouts()
         self.crc_table = framing.crc_table()
         self.has_listener = False
-        self.credit_bytes = 0  # a write to a host that is not reading could block for 500 ms
-        self.queued_bytes = 0
-        self._console = console
-        self._queue = bytearray(_QUEUE_BYTES)
-        self._start = 0
-        self._sequence = 0
-        self._pace = pace
-        self._burst = burst_bytes << 8
-        self._allowance = 0
+        self._write = console.write
+        self._queue = new_bytes(_QUEUE_BYTES)
 
+    @micropython.viper
     def begin(self, message: int) -> int:
         """Pack `fields` into `frame`, and return where the repeated part goes."""
-        self.frame[0] = message
-        return packing.pack(self.layouts[message], self.fields, self.frame)
+        frame = self.frame
+        ptr8(frame)[0] = message
+        return int(packing.pack(self.layouts[message], self.fields, frame))
 
-    def append(self, at: int, data: bytearray, start: int, end: int) -> int:
-        return _copy(data, start, end, self.frame, at)
-
-    def finish(self, length: int) -> bool:
-        """Queue the first `length` bytes of `frame`, if there is room."""
-        if not self._make_room(2 * (length + framing.CRC_BYTES + 1)):
+    @micropython.viper
+    def finish(self, length: int, backlog_bytes: int) -> bool:
+        """Queue `length` bytes of `frame`, unless more than `backlog_bytes` are waiting."""
+        words = ptr32(self.words)
+        worst_bytes = 2 * (length + _CRC_AND_MARK_BYTES)
+        queued = words[_QUEUED_BYTES]
+        if queued > backlog_bytes or queued + worst_bytes > _QUEUE_BYTES:
             return False
-        self.frame[1] = self._sequence
-        self._sequence = (self._sequence + 1) & 0xFF
-        at = self._start + self.queued_bytes
-        end = framing.encode(self.frame, length, self._queue, at, self.crc_table)
-        self.queued_bytes += end - at
+        if words[_START] + queued + worst_bytes > _QUEUE_BYTES:
+            self._compact()
+        frame = self.frame
+        ptr8(frame)[1] = words[_SEQUENCE]
+        words[_SEQUENCE] = (words[_SEQUENCE] + 1) & 0xFF
+        end = int(
+            framing.encode(frame, length, self._queue, words[_START] + queued, self.crc_table)
+        )
+        words[_QUEUED_BYTES] = end - words[_START]
         return True
 
-    def send(self, message: int) -> bool:
-        return self.finish(self.begin(message))
+    @micropython.viper
+    def send(self, message: int):
+        self.finish(self.begin(message), _QUEUE_BYTES)
 
-    def print(self, text: bytearray) -> None:
+    def send_with(self, message: int, data: memoryview, start: int, end: int) -> None:
+        self.finish(_copy(data, start, end, self.frame, self.begin(message)), _QUEUE_BYTES)
+
+    def print(self, text: memoryview) -> None:
         """Queue console text between frames, or as much of its end as fits."""
-        count = min(len(text), _TEXT_BYTES - self.queued_bytes)
-        if count > 0 and self._make_room(count):
-            _copy(text, len(text) - count, len(text), self._queue, self._start + self.queued_bytes)
-            self.queued_bytes += count
+        queued = self.words[_QUEUED_BYTES]
+        count = min(len(text), _TEXT_BYTES - queued)
+        if count > 0:
+            self._compact()
+            self.words[_QUEUED_BYTES] = _copy(
+                text, len(text) - count, len(text), self._queue, queued
+            )
 
-    def flush(self, elapsed_ticks: int) -> None:
+    @micropython.viper
+    def flush(self, elapsed_ticks: int):
         """Write what the host has granted and the port can take without waiting."""
-        count = self.queued_bytes
-        allowance = self._allowance + self._pace * (elapsed_ticks if elapsed_ticks < 64 else 64)
-        if allowance > self._burst:
-            allowance = self._burst
+        words = ptr32(self.words)
+        allowance = words[_ALLOWANCE] + words[PACE] * (elapsed_ticks if elapsed_ticks < 64 else 64)
+        if allowance > words[BURST_BYTES] << 8:
+            allowance = words[BURST_BYTES] << 8
+        count = words[_QUEUED_BYTES]
         if count > allowance >> 8:
             count = allowance >> 8
-        if count > self.credit_bytes:
-            count = self.credit_bytes
+        if count > words[CREDIT_BYTES]:
+            count = words[CREDIT_BYTES]
         if count:
-            count = self._console.write(self._queue, self._start, count) or 0
-            self.queued_bytes -= count
-            self.credit_bytes -= count
-            self._start = self._start + count if self.queued_bytes else 0
-        self._allowance = allowance - (count << 8)
+            written = self._write(self._queue, words[_START], count)
+            count = int(written) if written else 0
+            words[_QUEUED_BYTES] -= count
+            words[CREDIT_BYTES] -= count
+            words[_START] = words[_START] + count if words[_QUEUED_BYTES] else 0
+        words[_ALLOWANCE] = allowance - (count << 8)
 
-    def _make_room(self, count: int) -> bool:
-        if self._start + self.queued_bytes + count > _QUEUE_BYTES and self._start:
-            _copy(self._queue, self._start, self._start + self.queued_bytes, self._queue, 0)
-            self._start = 0
-        return self._start + self.queued_bytes + count <= _QUEUE_BYTES
+    def _compact(self) -> None:
+        start = self.words[_START]
+        _copy(self._queue, start, start + self.words[_QUEUED_BYTES], self._queue, 0)
+        self.words[_START] = 0

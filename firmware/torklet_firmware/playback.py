@@ -30,7 +30,9 @@ _NEXT_ROW = const(12)
 _FRACTION = const(13)
 _PACE = const(14)
 _PACE_HZ = const(15)
-STATE_WORDS = const(16)
+# Last, copies from its slot.
+_RECEIVED_FRAMES = const(16)
+COLUMNS = const(17)
 
 # What a tick of playback comes to.
 GOING = const(0)
@@ -40,7 +42,8 @@ STARVED = const(3)
 
 _ONE = const(1 << 15)  # _FRACTION and _PACE are Q15
 _LONGEST_RAMP_TICKS = const(1 << 20)
-# The kinds of column, as in torklet_protocol.codes.
+# As in torklet_protocol.codes: an activity, and the kinds of column.
+_PLAYING = const(3)
 _VELOCITY = const(1)
 _FEEDFORWARD = const(2)
 _POSITION_AND_SLOPE = const(3)
@@ -90,15 +93,13 @@ def _advance(state: ptr32, rate_hz: int, elapsed_ticks: int) -> int:
 
 
 @micropython.viper
-def _blend(
-    state: ptr32, pool: ptr32, columns: ptr32, position: ptr32, velocity: ptr32, effort: ptr32
-):
+def _blend(state: ptr32, pool: ptr32, position: ptr32, velocity: ptr32, effort: ptr32):
     fraction = state[_FRACTION]
     pace = state[_PACE]
     max_change = 0x3FFFFFFF // state[_PACE_HZ]
     for column in range(state[_WIDTH]):
-        joint = columns[column] >> 2
-        kind = columns[column] & 3
+        joint = state[COLUMNS + column] >> 2
+        kind = state[COLUMNS + column] & 3
         value = pool[state[_ROW] + column]
         change = pool[state[_NEXT_ROW] + column] - value
         value += (change >> 15) * fraction + (((change & 0x7FFF) * fraction + 0x4000) >> 15)
@@ -126,7 +127,7 @@ class Player:
         self._ramp_step = memory["ramp_step"]  # the most that a ramp moves each joint in a tick
         self._joints = joints
         self._store = store
-        self._columns = [slot[trajectories.COLUMNS :] for slot in store.slots]
+        self._pool = store.pool
         self._rate_hz = rate_hz
 
     def slot_in_use(self) -> int:
@@ -142,10 +143,18 @@ class Player:
         state[_CAPACITY_FRAMES] = slot[trajectories.CAPACITY_FRAMES]
         state[_LAST_FRAME] = slot[trajectories.FRAMES] - 1
         state[_FRAME_RATE_HZ] = slot[trajectories.FRAME_RATE_HZ]
+        for column in range(state[_WIDTH]):
+            state[COLUMNS + column] = slot[trajectories.COLUMNS + column]
         state[_RAMP_TICKS] = self._plan_ramp()
         state[_PASSES_LEFT] = passes
         state[FRAME] = 0
         state[_PHASE] = -1
+        self.count_frames()
+
+    def count_frames(self) -> None:
+        """Note how many frames have arrived."""
+        slot = self._store.slots[self.state[SLOT]]
+        self.state[_RECEIVED_FRAMES] = slot[trajectories.RECEIVED_FRAMES]
 
     def stop(self) -> None:
         """End playback, and with it the velocities and feed-forward that it asked for."""
@@ -153,54 +162,52 @@ class Player:
         if state[ACTIVITY]:
             state[ACTIVITY] = codes.IDLE
             for column in range(state[_WIDTH]):
-                joint = self._columns[state[SLOT]][column] >> 2
+                joint = state[COLUMNS + column] >> 2
                 joints.demand_velocity[joint] = joints.demand_effort[joint] = 0
 
+    @micropython.viper
     def update(self, elapsed_ticks: int) -> int:
-        state, joints = self.state, self._joints
-        if state[ACTIVITY] == codes.PLAYING:
-            outcome = _advance(state, self._rate_hz, elapsed_ticks)
+        view = self.state
+        state = ptr32(view)
+        if not state[ACTIVITY]:
+            return GOING
+        outcome = GOING
+        if state[ACTIVITY] == _PLAYING:
+            outcome = int(_advance(view, self._rate_hz, elapsed_ticks))
+        elif state[_PHASE] + elapsed_ticks < state[_RAMP_TICKS]:
+            state[_PHASE] += elapsed_ticks
+            _ease(view, self._rate_hz)
         else:
-            outcome = self._ramp(elapsed_ticks)
-        slot = self._store.slots[state[SLOT]]
-        if state[FRAME] + 1 >= slot[trajectories.RECEIVED_FRAMES]:
+            state[ACTIVITY] = _PLAYING
+            state[_PHASE] = 0
+            _advance(view, self._rate_hz, 0)
+            outcome = STARTED
+        if state[FRAME] + 1 >= state[_RECEIVED_FRAMES]:
             return STARVED
-        slot[trajectories.OLDEST_NEEDED] = state[FRAME]
+        joints = self._joints
         _blend(
-            state,
-            self._store.pool,
-            self._columns[state[SLOT]],
-            joints.demand_position,
-            joints.demand_velocity,
-            joints.demand_effort,
+            view, self._pool, joints.demand_position, joints.demand_velocity, joints.demand_effort
         )
         if outcome == ENDED:
             self.stop()
         return outcome
 
-    def _ramp(self, elapsed_ticks: int) -> int:
-        state = self.state
-        state[_PHASE] += elapsed_ticks
-        if state[_PHASE] < state[_RAMP_TICKS]:
-            _ease(state, self._rate_hz)
-            return GOING
-        state[ACTIVITY] = codes.PLAYING
-        state[_PHASE] = 0
-        _advance(state, self._rate_hz, 0)
-        return STARTED
-
+    @micropython.viper
     def _plan_ramp(self) -> int:
         """Note the starting pose, and return how many ticks the slowest joint needs."""
-        state, pool = self.state, self._store.pool
-        columns = self._columns[state[SLOT]]
+        state = ptr32(self.state)
+        pool = ptr32(self._pool)
+        position = ptr32(self._joints.position)
+        ramp_step = ptr32(self._ramp_step)
         longest = 0
         for column in range(state[_WIDTH]):
-            joint, kind = columns[column] >> 2, columns[column] & 3
+            joint = state[COLUMNS + column] >> 2
+            kind = state[COLUMNS + column] & 3
             pool[column] = 0
             if kind != _VELOCITY and kind != _FEEDFORWARD:
-                pool[column] = self._joints.position[joint]
-                distance = pool[state[_FIRST_ROW] + column] - pool[column]
-                ticks = (distance if distance > 0 else -distance) // self._ramp_step[joint]
+                pool[column] = position[joint]
+                distance = pool[state[_FIRST_ROW] + column] - position[joint]
+                ticks = (distance if distance > 0 else -distance) // ramp_step[joint]
                 if ticks > longest:
                     longest = ticks if ticks < _LONGEST_RAMP_TICKS else _LONGEST_RAMP_TICKS
         return longest + (longest >> 1)  # the eased ramp peaks at 1.5 times its mean speed

@@ -13,6 +13,7 @@ from torklet_firmware.supervisor import FAULT, FAULT_SUBJECT, STATE, Supervisor
 from torklet_firmware.telemetry import Telemetry
 from torklet_firmware.trajectories import Trajectories
 from torklet_protocol import codes
+from torklet_protocol.viper import micropython, ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +31,6 @@ class Robot:
         words = load_words("memory.bin", settings["memory_words"])
         self.memory = memory = Memory(words, settings["blocks"])
         self.joints = joints = Joints(memory)
-        self.stats = memory["stats"]
         self.board = board
         self._feedback = memory["feedback"]
         self._guards = memory["guards"]
@@ -40,10 +40,9 @@ class Robot:
         self._max_tilt = settings["max_tilt"]
         self._blind_joint = -1
 
-        link = settings["link"]
-        self.outbox = Outbox(board.console, link["pace"], link["burst_bytes"])
-        self.events = Events(self.outbox, self.stats)
-        self.telemetry = Telemetry(memory, self.outbox, link["backlog_bytes"])
+        self.outbox = Outbox(board.console, memory["outbox"])
+        self.events = Events(self.outbox, memory["deadline"])
+        self.telemetry = Telemetry(memory, self.outbox)
         self.trajectories = Trajectories(
             memory["slots"], pool, joints.number, rate_hz, settings["bundled_trajectories"]
         )
@@ -51,10 +50,8 @@ class Robot:
         self.supervisor = Supervisor(memory, joints, self.player, self.events)
         self._standalone = Standalone(self) if len(memory["standalone"]) else None
         with open("description.bin", "rb") as file:
-            commands = Commands(self, bytearray(file.read()), link["window_bytes"])
-        self._link = Link(
-            board.console, self.outbox, commands, self.stats, link["read_bytes"], rate_hz
-        )
+            commands = Commands(self, memoryview(file.read()), settings["window_bytes"])
+        self._link = Link(board.console, self.outbox, commands, memory)
         self._devices = Devices(board, memory, settings["devices"])
 
     def start_devices(self) -> int:
@@ -99,7 +96,8 @@ class Robot:
         self.supervisor.disarm()
         self._stop_holding()
 
-    def _sense(self, elapsed_ticks: int) -> None:
+    @micropython.viper
+    def _sense(self, elapsed_ticks: int):
         joints = self.joints
         silent_device = self._devices.sense(elapsed_ticks)
         self._blind_joint = feedback.update(
@@ -112,17 +110,18 @@ class Robot:
             self.rate_hz,
             elapsed_ticks,
         )
-        if silent_device >= 0:
+        if int(silent_device) >= 0:
             self.supervisor.trip(codes.DEVICE_SILENT, silent_device)
 
-    def _control(self, elapsed_ticks: int) -> None:
+    @micropython.viper
+    def _control(self, elapsed_ticks: int):
         joints, supervisor = self.joints, self.supervisor
         if self._standalone:
             self._standalone.update()
-        if supervisor.words[STATE] == codes.ARMED:
+        if ptr32(supervisor.words)[int(STATE)] == int(codes.ARMED):
             self._check_pose(True)
             supervisor.update(elapsed_ticks)
-        if self._blind_joint >= 0:
+        if int(self._blind_joint) >= 0:
             self._brake_blind_joints()
         limits.update(
             self._limits,
@@ -150,16 +149,18 @@ class Robot:
         for drive in self._devices.actuators:
             drive()
 
-    def _check_pose(self, armed: bool) -> None:
+    @micropython.viper
+    def _check_pose(self, armed: bool):
         joints = self.joints
-        if self._blind_joint >= 0:
+        if int(self._blind_joint) >= 0:
             self.supervisor.trip(codes.FEEDBACK_LOST, self._blind_joint)
         joint = guards.joint_past_limit(
             self._guards, joints.position, joints.homed, joints.number, armed
         )
-        if joint >= 0:
+        if int(joint) >= 0:
             self.supervisor.trip(codes.JOINT_LIMIT, joint)
-        if self._max_tilt and guards.tilt(self._quaternion) > self._max_tilt:
+        max_tilt = int(self._max_tilt)
+        if max_tilt and int(guards.tilt(self._quaternion)) > max_tilt:
             self.supervisor.trip(codes.TILT_LIMIT)
 
     def _brake_blind_joints(self) -> None:
@@ -177,7 +178,7 @@ class Robot:
         self.supervisor.trip(codes.EXCEPTION)
         self._stop_holding()
         if not known:
-            self.outbox.print(self.board.traceback(error))
+            self.outbox.print(memoryview(self.board.traceback(error)))
 
     def _stop_holding(self) -> None:
         for joint in range(self.joints.number):

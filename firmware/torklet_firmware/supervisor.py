@@ -9,7 +9,7 @@ Leaving `armed`, for whatever reason, gives each joint its safe action.
 from torklet_firmware import homing, playback
 from torklet_firmware.memory import BRAKE, COAST, DRIVE
 from torklet_protocol import codes
-from torklet_protocol.viper import const
+from torklet_protocol.viper import const, micropython, ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ _HOMING = const(7)
 WORDS = const(8)
 
 # A pause of the board's own is not the host's silence, so it counts as this many ticks at most.
-_LONGEST_COUNTED_PAUSE = const(4)
+_LONGEST_PAUSE_TICKS = const(4)
 
 
 class Supervisor:
@@ -108,9 +108,11 @@ class Supervisor:
         for joint in range(self._joints.number):
             self._joints.hold(joint, self._joints.target[joint])
 
-    def hear_host(self) -> None:
-        if self.words[_HOST_TICKS_LEFT]:
-            self.words[_HOST_TICKS_LEFT] = self.words[HOST_TIMEOUT_TICKS]
+    @micropython.viper
+    def hear_host(self):
+        words = ptr32(self.words)
+        if words[_HOST_TICKS_LEFT]:
+            words[_HOST_TICKS_LEFT] = words[HOST_TIMEOUT_TICKS]
 
     def part_from_host(self) -> None:
         if self.words[_HOST_TICKS_LEFT]:
@@ -119,12 +121,11 @@ class Supervisor:
     def expect_setpoints(self, expected: bool) -> None:
         self.words[_SETPOINT_TICKS_LEFT] = self.words[SETPOINT_TIMEOUT_TICKS] if expected else 0
 
-    def update(self, elapsed_ticks: int) -> None:
+    @micropython.viper
+    def update(self, elapsed_ticks: int):
         """One armed tick: the timeouts, then homing or playback."""
-        words = self.words
-        counted = (
-            elapsed_ticks if elapsed_ticks < _LONGEST_COUNTED_PAUSE else _LONGEST_COUNTED_PAUSE
-        )
+        words = ptr32(self.words)
+        counted = elapsed_ticks if elapsed_ticks < _LONGEST_PAUSE_TICKS else _LONGEST_PAUSE_TICKS
         if words[_HOST_TICKS_LEFT]:
             words[_HOST_TICKS_LEFT] -= counted
             if words[_HOST_TICKS_LEFT] <= 0:
@@ -136,7 +137,7 @@ class Supervisor:
 
         if words[_HOMING]:
             self._home()
-        elif self._player.state[playback.ACTIVITY]:
+        else:
             outcome = self._player.update(elapsed_ticks)
             if outcome:
                 self._report_playback(outcome)

@@ -1,13 +1,11 @@
 """Sends the subscribed channels every so many ticks."""
 
-from torklet_firmware import stats
+from torklet_firmware import deadline
 from torklet_protocol import codes, messages
-from torklet_protocol.viper import const, micropython, ptr8, ptr32
+from torklet_protocol.viper import const, micropython, new_bytes, ptr8, ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from array import array
-
     from torklet_firmware.memory import Memory
     from torklet_firmware.outbox import Outbox
 
@@ -16,6 +14,14 @@ ADDRESS = const(0)
 SHIFT = const(1)
 WIDTH_BYTES = const(2)
 RECORD = const(3)
+
+BACKLOG_BYTES = const(0)  # a longer queue would delay the answers to commands
+DROPPED_FRAMES = const(1)  # wraps at 2**16
+_SUBSCRIPTION = const(2)
+_CHANNELS = const(3)
+_PERIOD_TICKS = const(4)  # 0 with no subscription
+_WAIT_TICKS = const(5)
+WORDS = const(6)
 
 _FIXED_BYTES = const(5)
 
@@ -37,55 +43,59 @@ def _sample(words: ptr32, channels: ptr32, chosen: ptr8, count: int, frame: ptr8
 
 
 class Telemetry:
-    def __init__(self, memory: "Memory", outbox: "Outbox", backlog_bytes: int) -> None:
-        self._words = memory.words
+    def __init__(self, memory: "Memory", outbox: "Outbox") -> None:
+        self._memory = memory.words
+        self._words = memory["telemetry"]
         self._channels = memory["channels"]
-        self._stats = memory["stats"]
+        self._tick = memory["deadline"][deadline.TICK :]
+        self._worst_tick = memory["deadline"][deadline.WORST_TICK_US :]
         self._outbox = outbox
-        self._backlog_bytes = backlog_bytes  # more than this would delay answers to commands
-        self._chosen = bytearray(messages.MAX_COMMAND_BYTES)
-        self._count = 0
-        self._subscription = 0
-        self._period_ticks = 0
-        self._wait_ticks = 0
+        self._chosen = new_bytes(messages.MAX_COMMAND_BYTES)
 
-    def subscribe(self, request: int, period_ticks: int, chosen: "array[int]", count: int) -> int:
+    @micropython.viper
+    def subscribe(self, request: int, period_ticks: int, chosen: ptr32, count: int) -> int:
+        channels = ptr32(self._channels)
+        known = int(len(self._channels))
         size = _FIXED_BYTES
         for index in range(count):
-            if chosen[index] * RECORD >= len(self._channels):
-                return codes.OUT_OF_RANGE
-            size += self._channels[chosen[index] * RECORD + WIDTH_BYTES]
-        if size > messages.MAX_REPORT_BYTES:
-            return codes.OUT_OF_RANGE
+            if chosen[index] * RECORD >= known:
+                return int(codes.OUT_OF_RANGE)
+            size += channels[chosen[index] * RECORD + WIDTH_BYTES]
+        if size > int(messages.MAX_REPORT_BYTES):
+            return int(codes.OUT_OF_RANGE)
+        kept = ptr8(self._chosen)
         for index in range(count):
-            self._chosen[index] = chosen[index]
-        self._count = count
-        self._subscription = request
-        self._period_ticks = period_ticks
-        self._wait_ticks = 1
-        self._stats[stats.WORST_TICK_US] = 0
-        return codes.DONE
+            kept[index] = chosen[index]
+        words = ptr32(self._words)
+        words[_SUBSCRIPTION] = request
+        words[_CHANNELS] = count
+        words[_PERIOD_TICKS] = period_ticks
+        words[_WAIT_TICKS] = 2  # not in the tick that the command has already made long
+        ptr32(self._worst_tick)[0] = 0
+        return int(codes.DONE)
 
     def unsubscribe(self) -> None:
-        self._period_ticks = 0
+        self._words[_PERIOD_TICKS] = 0
 
-    def update(self, elapsed_ticks: int) -> None:
-        period_ticks = self._period_ticks
-        if not period_ticks:
+    @micropython.viper
+    def update(self, elapsed_ticks: int):
+        words = ptr32(self._words)
+        if not words[_PERIOD_TICKS]:
             return
-        wait_ticks = self._wait_ticks - elapsed_ticks
-        if wait_ticks > 0:
-            self._wait_ticks = wait_ticks
+        words[_WAIT_TICKS] -= elapsed_ticks
+        if words[_WAIT_TICKS] > 0:
             return
-        self._wait_ticks = (wait_ticks - 1) % period_ticks + 1  # keeps its phase after an overrun
+        words[_WAIT_TICKS] = (words[_WAIT_TICKS] - 1) % words[_PERIOD_TICKS] + 1  # keeps its phase
 
         outbox = self._outbox
-        if outbox.queued_bytes <= self._backlog_bytes:
-            outbox.fields[0] = self._subscription
-            outbox.fields[1] = self._stats[stats.TICK]
-            at = outbox.begin(messages.TELEMETRY)
-            end = _sample(self._words, self._channels, self._chosen, self._count, outbox.frame, at)
-            if outbox.finish(end):
-                self._stats[stats.WORST_TICK_US] = 0
-                return
-        stats.count(self._stats, stats.DROPPED_FRAMES)
+        fields = ptr32(outbox.fields)
+        fields[0] = words[_SUBSCRIPTION]
+        fields[1] = ptr32(self._tick)[0]
+        at = outbox.begin(messages.TELEMETRY)
+        end = _sample(
+            self._memory, self._channels, self._chosen, words[_CHANNELS], outbox.frame, at
+        )
+        if outbox.finish(end, words[BACKLOG_BYTES]):
+            ptr32(self._worst_tick)[0] = 0
+        else:
+            words[DROPPED_FRAMES] = (words[DROPPED_FRAMES] + 1) & 0xFFFF

@@ -7,19 +7,14 @@ the host refills while it plays.
 from torklet_protocol import codes
 from torklet_protocol.viper import const, micropython, ptr32
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from array import array
-
 # One record a slot, followed by its columns.
 OFFSET_WORDS = const(0)
 CAPACITY_FRAMES = const(1)
 FRAMES = const(2)  # 0 in an empty slot
 FRAME_RATE_HZ = const(3)
 RECEIVED_FRAMES = const(4)
-OLDEST_NEEDED = const(5)  # the first frame that may not be overwritten yet
-WIDTH = const(6)
-COLUMNS = const(7)
+WIDTH = const(5)
+COLUMNS = const(6)
 COLUMNS_PER_JOINT = const(3)
 
 _LARGEST = const(1 << 28)
@@ -42,7 +37,7 @@ def _store(slot: ptr32, pool: ptr32, values: ptr32, frames: int):
 
 class Trajectories:
     def __init__(
-        self, records: memoryview, pool: "array[int]", joints: int, rate_hz: int, bundled: int
+        self, records: memoryview, pool: memoryview, joints: int, rate_hz: int, bundled: int
     ) -> None:
         size = COLUMNS + COLUMNS_PER_JOINT * joints
         self.slots = [records[at : at + size] for at in range(0, len(records), size)]
@@ -51,7 +46,7 @@ class Trajectories:
         self._rate_hz = rate_hz
         self._bundled = bundled  # the first slots came with the bundle, and are read-only
 
-    def define(self, fields: "array[int]", columns: "array[int]", width: int, playing: int) -> int:
+    def define(self, fields: memoryview, columns: memoryview, width: int, playing: int) -> int:
         """Give a slot its place and shape. Uploads that were in that place are forgotten."""
         index, offset, capacity = fields[1], fields[2], fields[3]
         frames, frame_rate_hz = fields[4], fields[5]
@@ -82,14 +77,16 @@ class Trajectories:
         slot[CAPACITY_FRAMES] = capacity
         slot[FRAMES] = frames
         slot[FRAME_RATE_HZ] = frame_rate_hz
-        slot[RECEIVED_FRAMES] = slot[OLDEST_NEEDED] = 0
+        slot[RECEIVED_FRAMES] = 0
         slot[WIDTH] = width
         for column in range(width):
             slot[COLUMNS + column] = columns[column]
         return codes.DONE
 
-    def write(self, index: int, first_frame: int, values: "array[int]", count: int) -> int:
-        """Append whole frames to a slot."""
+    def write(
+        self, index: int, first_frame: int, values: memoryview, count: int, played: int
+    ) -> int:
+        """Append whole frames to a slot. Only its first `played` may be overwritten."""
         if not self._bundled <= index < len(self.slots):
             return codes.OUT_OF_RANGE
         slot = self.slots[index]
@@ -98,7 +95,7 @@ class Trajectories:
         frames = count // slot[WIDTH]
         if frames > slot[FRAMES] - first_frame:
             return codes.OUT_OF_RANGE
-        if first_frame - slot[OLDEST_NEEDED] + frames > slot[CAPACITY_FRAMES]:
+        if first_frame - played + frames > slot[CAPACITY_FRAMES]:
             return codes.BUSY
         _store(slot, self.pool, values, frames)
         return codes.DONE

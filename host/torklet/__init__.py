@@ -1,1 +1,44 @@
-"""Torklet on the host."""
+"""Write a robot's controller once, run it in MuJoCo under MicroPython, and flash the same files.
+
+The names listed here are the public API; every other name in the package may change.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from torklet.errors import InputError, TorkletError
+
+if TYPE_CHECKING:
+    from torklet.api import connect, simulate
+    from torklet.logs import Log, read_log
+    from torklet.robot.folder import Robot, load_robot
+    from torklet.runs.board import Board
+
+__all__ = [
+    "Board",
+    "InputError",
+    "Log",
+    "Robot",
+    "TorkletError",
+    "connect",
+    "load_robot",
+    "read_log",
+    "simulate",
+]
+
+# Imported when first used, so that the command line starts without MuJoCo or pandas.
+_HOMES = {
+    "Board": "torklet.runs.board",
+    "Log": "torklet.logs",
+    "Robot": "torklet.robot.folder",
+    "connect": "torklet.api",
+    "load_robot": "torklet.robot.folder",
+    "read_log": "torklet.logs",
+    "simulate": "torklet.api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'torklet' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)

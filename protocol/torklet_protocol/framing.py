@@ -7,9 +7,7 @@ the byte XOR 0x20. So a receiver finds the next frame after any damage, and no f
 a board that is still booting.
 """
 
-from array import array
-
-from torklet_protocol.viper import const, micropython, ptr8, ptr32
+from torklet_protocol.viper import const, micropython, new_words, ptr8, ptr32
 
 START = const(0xC0)
 END = const(0xC1)
@@ -24,17 +22,17 @@ OVERHEAD_BYTES = const(HEADER_BYTES + CRC_BYTES + 2)
 # A decoder's state.
 FRAME_BYTES = const(0)  # header and payload of the good frame that just ended, or 0
 BAD_FRAMES = const(1)
-_FILLED = const(2)  # -1 between frames
+_FILLED = const(2)  # one more than the bytes so far; 0 between frames
 _XOR = const(3)
 _CRC = const(4)
-DECODER_START = (0, 0, -1, 0, 0)
+DECODER_WORDS = const(5)
 
 _GOOD_CRC = const(-0x2144DF1D)  # what any frame leaves in the register, its own CRC included
 
 
-def crc_table() -> "array[int]":
+def crc_table() -> memoryview:
     """The table of zlib's CRC-32, as signed words so that 32 and 64 bits give the same result."""
-    table = array("i", range(256))
+    table = new_words(256)
     for index in range(256):
         crc = index
         for _ in range(8):
@@ -71,7 +69,7 @@ def decode(
     state: ptr32, wire: ptr8, at: int, end: int, frame: ptr8, capacity: int, table: ptr32
 ) -> int:
     """Take bytes from `wire` until a good frame ends or they run out; return where it stopped."""
-    filled = state[_FILLED]
+    filled = state[_FILLED] - 1
     crc = state[_CRC]
     state[FRAME_BYTES] = 0
     while at < end and not state[FRAME_BYTES]:
@@ -104,6 +102,6 @@ def decode(
             damaged = 1
             filled = -1
         state[BAD_FRAMES] = (state[BAD_FRAMES] + damaged) & 0xFFFF
-    state[_FILLED] = filled
+    state[_FILLED] = filled + 1
     state[_CRC] = crc
     return at

@@ -7,14 +7,14 @@ _HEADER_BYTES = const(2)  # type and sequence number
 _LARGEST = const(0x3FFFFFFF)  # a board would allocate to handle more
 
 
-def layouts() -> dict[int, bytearray]:
+def layouts() -> dict[int, memoryview]:
     """For each message type: the width of each fixed field, a zero, and the repeated field's."""
 
     def widths(fields: str) -> list[int]:
         return [WIDTH_BYTES[kind] for _, kind in parse_fields(fields)]
 
     return {
-        message: bytearray(widths(fixed) + [0] + (widths(repeated) or [0]))
+        message: memoryview(bytes(widths(fixed) + [0] + (widths(repeated) or [0])))
         for message, (_, fixed, repeated) in MESSAGES.items()
     }
 

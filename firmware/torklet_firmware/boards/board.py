@@ -22,11 +22,9 @@ class Board:
         self.console = Console()
         self.boot_id = int.from_bytes(os.urandom(4), "little") >> 2
         self.now_us = time.ticks_us
-        self.add_us = time.ticks_add
-        self.diff_us = time.ticks_diff
         self.sleep_us = time.sleep_us
         self.sleep_ms = time.sleep_ms
-        self.warnings = bytearray()
+        self.warnings = memoryview(b"")
         self._bus_settings = buses
         self._buses: dict[str, Any] = {}
 
@@ -52,9 +50,9 @@ class Board:
 
     def warn(self, text: str) -> None:
         """Keep a line for every host that connects, since none is listening at boot."""
-        self.warnings.extend(f"warning: {text}\n".encode())
+        self.warnings = memoryview(bytes(self.warnings) + f"warning: {text}\n".encode())
 
-    def traceback(self, error: Exception) -> bytearray:
+    def traceback(self, error: Exception) -> bytes:
         text = io.StringIO()
         sys.print_exception(error, text)
-        return bytearray(text.getvalue().encode())
+        return text.getvalue().encode()

@@ -2,7 +2,7 @@
 
 from torklet_firmware import imu
 from torklet_firmware.drivers.words import unpack_axes
-from torklet_protocol.viper import const
+from torklet_protocol.viper import const, micropython, new_bytes, new_words, ptr8, ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,20 +34,26 @@ class Driver:
                 board.sleep_ms(1)
 
         enter(_FUSE_ACCESS)
-        self._gains = [trim + 128 for trim in i2c.readfrom_mem(ADDRESS, _SENSITIVITY, 3)]  # Q8
+        self._gains = new_words(3)  # Q8
+        for axis, trim in enumerate(i2c.readfrom_mem(ADDRESS, _SENSITIVITY, 3)):
+            self._gains[axis] = trim + 128
         enter(_16_BITS_AT_100_HZ)
         self._read = i2c.readfrom_mem_into
-        self._data = bytearray(8)
-        self._raw = memory["imu_raw"]
+        self._data = new_bytes(8)
+        self._field = memory["imu_raw"][imu.MAG :]
+        self._fresh = memory["imu_raw"][imu.MAG_FRESH :]
 
-    def sense(self) -> None:
-        data, raw, gains = self._data, self._raw, self._gains
-        self._read(ADDRESS, _STATUS, data)
+    @micropython.viper
+    def sense(self):
+        self._read(ADDRESS, _STATUS, self._data)
+        data = ptr8(self._data)
         if data[0] & _READY and not data[7] & _OVERFLOW:
-            unpack_axes(data, 1, 1, raw, imu.MAG)
+            unpack_axes(self._data, 1, 1, self._field, 0)
+            field = ptr32(self._field)
+            gains = ptr32(self._gains)
             # Into the gyro's axes. One more bit is dropped, so that trimmed counts fit 16 bits.
-            x = raw[imu.MAG] * gains[0] >> 9
-            raw[imu.MAG] = raw[imu.MAG + 1] * gains[1] >> 9
-            raw[imu.MAG + 1] = x
-            raw[imu.MAG + 2] = -raw[imu.MAG + 2] * gains[2] >> 9
-            raw[imu.MAG_FRESH] = 1
+            x = field[0] * gains[0] >> 9
+            field[0] = field[1] * gains[1] >> 9
+            field[1] = x
+            field[2] = -field[2] * gains[2] >> 9
+            ptr32(self._fresh)[0] = 1

@@ -1,6 +1,6 @@
 """The AS5600 magnetic angle sensor: 4096 counts a turn, on I2C."""
 
-from torklet_protocol.viper import const
+from torklet_protocol.viper import const, micropython, new_bytes, ptr8, ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,13 +31,14 @@ class Driver:
         # The register pointer stays on the angle, so each sample is a bare two-byte read.
         i2c.writeto(ADDRESS, bytes([_RAW_ANGLE]))
         self._read = i2c.readfrom_into
-        self._data = bytearray(2)
-        self._joint = part["joint"]
-        self._count = memory["count"]
-        self._fresh = memory["fresh"]
+        self._data = new_bytes(2)
+        self._count = memory["count"][part["joint"] :]
+        self._fresh = memory["fresh"][part["joint"] :]
 
-    def sense(self) -> None:
-        data = self._data
-        self._read(ADDRESS, data)
-        self._count[self._joint] = (data[0] << 8 | data[1]) & COUNT_MASK
-        self._fresh[self._joint] = 1
+    @micropython.viper
+    def sense(self):
+        buffer = self._data
+        self._read(ADDRESS, buffer)
+        data = ptr8(buffer)
+        ptr32(self._count)[0] = (data[0] << 8 | data[1]) & COUNT_MASK
+        ptr32(self._fresh)[0] = 1

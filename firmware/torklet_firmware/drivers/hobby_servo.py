@@ -27,38 +27,6 @@ RECORD = const(8)
 COUNT_MASK = const(0x3FFFFFFF)
 
 
-@micropython.viper
-def _drive(
-    records: ptr32,
-    power: ptr32,
-    target: ptr32,
-    count: ptr32,
-    fresh: ptr32,
-    pins: object,
-    servos: int,
-):
-    for servo in range(servos):
-        at = servo * RECORD
-        joint = records[at + JOINT]
-        fresh[joint] = 1
-        pulse_ns = records[at + _PULSE_NS]
-        if power[joint] > 0:
-            angle = target[joint]
-            if angle < records[at + LOWER]:
-                angle = records[at + LOWER]
-            elif angle > records[at + UPPER]:
-                angle = records[at + UPPER]
-            count[joint] = angle
-            steps = (angle - records[at + LOWER]) >> records[at + SHIFT]
-            pulse_ns = records[at + LOWER_PULSE_NS] + (steps * records[at + SLOPE] >> 6)
-        elif power[joint] == 0:
-            count[joint] = records[at + REST]
-            pulse_ns = 0
-        if pulse_ns != records[at + _PULSE_NS]:
-            records[at + _PULSE_NS] = pulse_ns
-            pins[servo](pulse_ns)  # type: ignore[index]
-
-
 class Driver:
     def __init__(self, board: "Board", memory: "Memory", settings: "dict[str, Any]") -> None:
         self._records = memory[settings["block"]]
@@ -66,10 +34,36 @@ class Driver:
         self._target = memory["target"]
         self._count = memory["count"]
         self._fresh = memory["fresh"]
+        self._servos = len(settings["parts"])
         self._pins = [
             board.pwm(part["pin"], part["frequency_hz"]).duty_ns for part in settings["parts"]
         ]
 
-    def drive(self) -> None:
+    @micropython.viper
+    def drive(self):
+        records = ptr32(self._records)
+        power = ptr32(self._power)
+        target = ptr32(self._target)
+        count = ptr32(self._count)
+        fresh = ptr32(self._fresh)
         pins = self._pins
-        _drive(self._records, self._power, self._target, self._count, self._fresh, pins, len(pins))
+        for servo in range(int(self._servos)):
+            at = servo * RECORD
+            joint = records[at + JOINT]
+            fresh[joint] = 1
+            pulse_ns = records[at + _PULSE_NS]
+            if power[joint] > 0:
+                angle = target[joint]
+                if angle < records[at + LOWER]:
+                    angle = records[at + LOWER]
+                elif angle > records[at + UPPER]:
+                    angle = records[at + UPPER]
+                count[joint] = angle
+                steps = (angle - records[at + LOWER]) >> records[at + SHIFT]
+                pulse_ns = records[at + LOWER_PULSE_NS] + (steps * records[at + SLOPE] >> 6)
+            elif power[joint] == 0:
+                count[joint] = records[at + REST]
+                pulse_ns = 0
+            if pulse_ns != records[at + _PULSE_NS]:
+                records[at + _PULSE_NS] = pulse_ns
+                pins[servo](pulse_ns)

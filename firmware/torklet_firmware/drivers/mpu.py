@@ -2,7 +2,7 @@
 
 from torklet_firmware import imu
 from torklet_firmware.drivers.words import unpack_axes
-from torklet_protocol.viper import const
+from torklet_protocol.viper import const, micropython, new_bytes, ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ _SAMPLES = const(0x3B)  # ax ay az, temperature, gx gy gz
 _POWER = const(0x6B)
 _WHO_AM_I = const(0x75)
 
+_GYRO_AT = const(8)
 _RESET = const(0x80)
 _AWAKE_ON_GYRO_CLOCK = const(0x01)
 _BYPASS = const(0x02)  # puts the 9250's compass on our bus
@@ -54,12 +55,26 @@ class Driver:
 
         self._read = i2c.readfrom_mem_into
         self._address = address
-        self._data = bytearray(14)
+        self._in_steps = part["in_steps"]
+        self._data = new_bytes(14)
+        self._accel_data = self._data[:6]
+        self._gyro_data = self._data[_GYRO_AT:]
+        self._has_accel = False
         self._raw = memory["imu_raw"]
 
-    def sense(self) -> None:
+    @micropython.viper
+    def sense(self) -> bool:
+        if not self._in_steps:
+            self._read(self._address, _SAMPLES, self._data)
+        elif self._has_accel:
+            self._has_accel = False
+            self._read(self._address, _SAMPLES + _GYRO_AT, self._gyro_data)
+        else:
+            self._read(self._address, _SAMPLES, self._accel_data)
+            self._has_accel = True
+            return True
         data, raw = self._data, self._raw
-        self._read(self._address, _SAMPLES, data)
         unpack_axes(data, 0, 0, raw, imu.ACCEL)
-        unpack_axes(data, 8, 0, raw, imu.GYRO)
-        raw[imu.FRESH] = 1
+        unpack_axes(data, _GYRO_AT, 0, raw, imu.GYRO)
+        ptr32(raw)[int(imu.FRESH)] = 1
+        return False

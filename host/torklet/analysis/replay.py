@@ -20,6 +20,7 @@ from torklet.bundle.attitude import (
     attitude_block,
 )
 from torklet.errors import InputError, TorkletError
+from torklet.tables import Table
 from torklet_sim.interpreter import Interpreter, find_interpreter
 from torklet_sim.loader import firmware_sources, stage
 
@@ -50,6 +51,17 @@ with open("input", "rb") as source:
         attitude.update(record[10])
         sys.stdout.buffer.write(quaternion)
 """
+
+
+def imu_samples(table: Table) -> pd.DataFrame:
+    """The columns that a replay needs, in any letter case, or as a log names them."""
+    samples = {"t": table.frame["t"]}
+    for names, unit in ((_GYRO, "rad/s"), (_ACCEL, "m/s²"), (_MAG, None)):
+        for name in names:
+            column = table.find(name) or table.find(f"imu.{name}")
+            if column or unit:
+                samples[name] = table.numbers(column or name, unit)
+    return pd.DataFrame(samples)
 
 
 def replay_imu(

@@ -4,7 +4,6 @@ import hashlib
 import json
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,8 @@ from torklet.bundle.trajectories import Pool, add_trajectories
 from torklet.link.description import Description
 from torklet.robot.folder import Robot
 from torklet.robot.settings import Settings
-from torklet_firmware import standalone, stats, supervisor
+from torklet_firmware import deadline, link, outbox, standalone, supervisor, telemetry
+from torklet_protocol import framing
 from torklet_sim.chips import Chip
 from torklet_sim.loader import firmware_sources
 
@@ -39,7 +39,8 @@ def build_bundle(robot: Robot) -> Bundle:
     entries = [joint.entry() for joint in joints]
     tasks = plan_tasks(settings, chip)
 
-    image.add("stats", [0] * stats.WORDS)
+    image.add("deadline", [0] * deadline.WORDS)
+    _add_link(image, chip, settings.rate_hz)
     image.add("supervisor", _supervisor_words(settings))
     drivers, addresses = add_devices(image, settings, tasks)
     switches = {name: addresses[f"sensors.{name}"] for name in settings.sensors}
@@ -57,7 +58,7 @@ def build_bundle(robot: Robot) -> Bundle:
         "pool_words": pool.words,
         "bundled_trajectories": len(pool.entries),
         "max_tilt": round(math.sin(max_tilt / 2) ** 2 * 2**28) if max_tilt else 0,
-        "link": _link_settings(chip, settings.rate_hz),
+        "window_bytes": chip.input_buffer_bytes - _BEYOND_WINDOW_BYTES,
         "buses": {name: bus.model_dump() for name, bus in settings.buses.items()},
         "devices": drivers,
         "blocks": image.blocks,
@@ -96,15 +97,18 @@ def _link_bytes_per_s(chip: Chip, rate_hz: int) -> int:
     return int(min(chip.link_bytes_per_s * _PACE, chip.write_burst_bytes * rate_hz))
 
 
-def _link_settings(chip: Chip, rate_hz: int) -> dict[str, Any]:
+def _add_link(image: Image, chip: Chip, rate_hz: int) -> None:
     bytes_per_tick = chip.link_bytes_per_s / rate_hz
-    return {
-        "pace": int(_link_bytes_per_s(chip, rate_hz) / rate_hz * 2**8),
-        "burst_bytes": chip.write_burst_bytes,
-        "backlog_bytes": min(2048, round(chip.link_bytes_per_s * _BACKLOG_S + bytes_per_tick)),
-        "window_bytes": chip.input_buffer_bytes - _BEYOND_WINDOW_BYTES,
-        "read_bytes": min(256, max(16, math.ceil(2 * bytes_per_tick))),
-    }
+    read_bytes = min(256, max(16, math.ceil((link.MOST_PUT_OFF_TICKS + 1) * bytes_per_tick)))
+    pace = int(_link_bytes_per_s(chip, rate_hz) / rate_hz * 2**8)
+    backlog_bytes = min(2048, chip.link_bytes_per_s * _BACKLOG_S + bytes_per_tick)
+    burst_bytes = chip.write_burst_bytes
+    image.add("decoder", [0] * framing.DECODER_WORDS)
+    image.add(
+        "link", record(link.WORDS, {link.READ_BYTES: read_bytes, link.SESSION_TICKS: rate_hz})
+    )
+    image.add("outbox", record(outbox.WORDS, {outbox.PACE: pace, outbox.BURST_BYTES: burst_bytes}))
+    image.add("telemetry", record(telemetry.WORDS, {telemetry.BACKLOG_BYTES: backlog_bytes}))
 
 
 def _supervisor_words(settings: Settings) -> list[int]:

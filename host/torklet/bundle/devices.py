@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from torklet import formats
 from torklet.bundle.attitude import ImuCalibration, attitude_block
 from torklet.bundle.image import Image, record
 from torklet.bundle.joints import allowed_misses
-from torklet.devices.base import JointFacts
+from torklet.devices.base import JointFacts, Timing
 from torklet.devices.imu import Imu
 from torklet.robot.settings import Part, Settings
 from torklet_firmware import devices, imu
@@ -18,6 +19,7 @@ from torklet_sim.chips import Chip
 
 _BITS_PER_I2C_BYTE = 9
 _ATTITUDE_INSTRUCTIONS = 8000  # an estimate, to keep its tick apart from slow transfers
+_SLOW_SHARE = 0.25  # of a tick
 _SCHEDULE_TICKS = 5040  # how far ahead turns are compared
 
 
@@ -27,9 +29,16 @@ class Task:
 
     module: str
     period_ticks: int
-    cost_us: float
+    steps_us: list[float]  # what a sample is estimated to take, tick by tick
     parts: list[Part] = field(default_factory=list)
     phase_ticks: int = 0
+
+    def load_us(self, phase_ticks: int) -> NDArray[np.float64]:
+        """What it adds to each of the coming ticks, if it starts in this one."""
+        load_us = np.zeros(_SCHEDULE_TICKS)
+        for step, cost_us in enumerate(self.steps_us, phase_ticks):
+            load_us[step :: self.period_ticks] += cost_us
+        return load_us
 
     def title(self) -> str:
         if not self.parts:
@@ -47,25 +56,24 @@ def plan_tasks(settings: Settings, chip: Chip) -> list[Task]:
         device, period_ticks = part.device, settings.period_ticks(part.device)
         key = (device.driver, device.bus_name(), period_ticks) if device.SHARES_DRIVER else part.key
         module = f"torklet_firmware.drivers.{device.driver}"
-        task = tasks.setdefault(key, Task(module, period_ticks, 0))
+        task = tasks.setdefault(key, Task(module, period_ticks, []))
         task.parts.append(part)
         if (bus := device.bus_name()) is not None:
-            bits = device.bus_bytes() * _BITS_PER_I2C_BYTE
-            task.cost_us += bits / settings.buses[bus].frequency_hz * 1e6
-            task.cost_us += chip.timing.i2c_overhead_us
+            byte_us = _BITS_PER_I2C_BYTE / settings.buses[bus].frequency_hz * 1e6
+            transfers = device.transfers(Timing(settings.rate_hz, period_ticks))
+            task.steps_us += [size * byte_us + chip.timing.i2c_overhead_us for size in transfers]
 
     load_us = np.zeros(_SCHEDULE_TICKS)
     if reader := tasks.get("imu"):
         cost_us = _ATTITUDE_INSTRUCTIONS * chip.timing.ns_per_instruction / 1000
-        period_ticks = reader.period_ticks
-        tasks["attitude"] = Task(imu.__name__, period_ticks, cost_us, phase_ticks=1 % period_ticks)
-        load_us[::period_ticks] += reader.cost_us
-        load_us[1::period_ticks] += cost_us
+        phase_ticks = len(reader.steps_us) % reader.period_ticks
+        tasks["attitude"] = Task(imu.__name__, reader.period_ticks, [cost_us], [], phase_ticks)
+        load_us += reader.load_us(0) + tasks["attitude"].load_us(phase_ticks)
     others = [task for key, task in tasks.items() if key not in ("imu", "attitude")]
-    for task in sorted(others, key=lambda task: -task.cost_us):
+    for task in sorted(others, key=lambda task: -sum(task.steps_us)):
         phases = range(min(task.period_ticks, 16))
-        task.phase_ticks = min(phases, key=lambda phase: load_us[phase :: task.period_ticks].max())
-        load_us[task.phase_ticks :: task.period_ticks] += task.cost_us
+        task.phase_ticks = min(phases, key=lambda phase: load_us @ task.load_us(phase))
+        load_us += task.load_us(task.phase_ticks)
     return list(tasks.values())
 
 
@@ -85,7 +93,7 @@ def add_devices(
             joint = facts[part.joint] if part.joint else None
             addresses[part.key] = len(image.words) + len(words)
             words += part.device.record(joint)
-            entry = part.device.firmware_settings(settings.rate_hz / task.period_ticks)
+            entry = part.device.firmware_settings(Timing(settings.rate_hz, task.period_ticks))
             if joint:
                 entry["joint"] = joint.index
             if part.device.encoder_units():
@@ -102,6 +110,7 @@ def add_devices(
             }
         )
     image.add_records("devices", (_schedule_record(task, settings.rate_hz) for task in tasks))
+    image.add("buses", [0] * devices.WORDS)
     image.add("quaternion", [round(1 / formats.QUATERNION), 0, 0, 0])
     if settings.imu:
         _add_attitude(image, settings, settings.imu)
@@ -109,11 +118,13 @@ def add_devices(
 
 
 def _schedule_record(task: Task, rate_hz: int) -> list[int]:
+    share = max(task.steps_us, default=0) * rate_hz / 1e6
     return record(
         devices.RECORD,
         {
             devices.PERIOD_TICKS: task.period_ticks,
             devices.WAIT_TICKS: task.phase_ticks + 1,
+            devices.IS_SLOW: task.period_ticks > len(task.steps_us) and share > _SLOW_SHARE,
             devices.MAX_MISSES: allowed_misses(task.period_ticks, rate_hz),
         },
     )

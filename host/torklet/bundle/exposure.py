@@ -8,16 +8,17 @@ from torklet.bundle.image import Image, record
 from torklet.bundle.joints import TERMS, ScaledJoint
 from torklet.link.description import Channel, Parameter
 from torklet.robot.settings import Settings
-from torklet_firmware import limits, pd, stats, supervisor, telemetry, writable
+from torklet_firmware import deadline, devices, limits, pd, supervisor, telemetry, writable
+from torklet_protocol import framing
 
 _EFFORT_SHIFT = 6  # full effort is ±2**14 on the wire
 _QUATERNION_SHIFT = 15
 _WHEEL_WRAP_BITS = 30
 _COUNTS = {
-    "loop.overruns": stats.OVERRUNS,
-    "loop.dropped_frames": stats.DROPPED_FRAMES,
-    "loop.bus_errors": stats.BUS_ERRORS,
-    "link.bad_frames": stats.BAD_FRAMES,
+    "loop.overruns": ("deadline", deadline.OVERRUNS),
+    "loop.dropped_frames": ("telemetry", telemetry.DROPPED_FRAMES),
+    "loop.bus_errors": ("buses", devices.BUS_ERRORS),
+    "link.bad_frames": ("decoder", framing.BAD_FRAMES),
 }
 
 Exposed = tuple[Channel, list[int]]
@@ -42,10 +43,10 @@ def add_channels(
                     reading.scale,
                 )
             )
-    worst_tick = image.address("stats", stats.WORST_TICK_US)
+    worst_tick = image.address("deadline", deadline.WORST_TICK_US)
     exposed.append(_channel("loop.worst_tick", worst_tick, 4, "s", 1e-6))
-    for name, word in _COUNTS.items():
-        exposed.append(_channel(name, image.address("stats", word), 2, wrap_bits=16, note="count"))
+    for name, place in _COUNTS.items():
+        exposed.append(_channel(name, image.address(*place), 2, wrap_bits=16, note="count"))
     image.add_records("channels", (words for _, words in exposed))
     return [channel for channel, _ in exposed]
 

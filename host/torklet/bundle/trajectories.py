@@ -57,7 +57,7 @@ def add_trajectories(image: Image, robot: Robot, joints: Sequence[JointEntry]) -
                 f" Shorten it, or set trajectories.{name}.rate_hz to {int(fitting_hz)} or less."
             )
     image.add_records("slots", [*records, *[[0] * size] * _UPLOAD_SLOTS])
-    image.add("playback", [0] * playback.STATE_WORDS)
+    image.add("playback", [0] * (playback.COLUMNS + most_columns))
     return Pool(data, pool_words, len(records) + _UPLOAD_SLOTS, entries)
 
 

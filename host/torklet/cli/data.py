@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from torklet.cli import options
-from torklet.cli.terminal import prepare_output, progress_bar, say
+from torklet.cli.terminal import progress_bar, replacing, say
 
 
 def plot(
@@ -22,12 +22,13 @@ def plot(
     recorded = read_log(log)
     if out is None and not can_open_window():
         out = log.with_suffix(".png")
-    if out:
-        check_picture_path(out)
-        prepare_output(out, log)
-    plot_log(recorded, out)
-    if out:
-        say(f"Wrote {out}")
+    if out is None:
+        plot_log(recorded, None)
+        return
+    check_picture_path(out)
+    with replacing(out, log):
+        plot_log(recorded, out)
+    say(f"Wrote {out}")
 
 
 def convert(
@@ -42,8 +43,8 @@ def convert(
     from torklet.tables import TableOptions
 
     table_options = TableOptions.from_flags(column or (), unit or (), rate)
-    with staged_output(destination, source) as path, progress_bar("Converting") as progress:
-        rows = export.convert(source, path, progress, table_options)
+    with replacing(destination, source), progress_bar("Converting") as progress:
+        rows = export.convert(source, destination, progress, table_options)
     say(f"Wrote {rows} rows to {destination}")
 
 
@@ -63,7 +64,7 @@ def replay(
     from torklet.tables import TableOptions, read_table
 
     table = read_table(source, TableOptions.from_flags(column or (), unit or (), rate))
-    with staged_output(out, source) as path, progress_bar("Replaying") as progress:
+    with replacing(out, source), progress_bar("Replaying") as progress:
         attitude = replay_imu(imu_samples(table), use_mag=not no_mag, progress=progress)
-        write_csv(attitude, path)
+        write_csv(attitude, out)
     say(f"Wrote {len(attitude)} rows to {out}")

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from torklet.cli import options
-from torklet.cli.terminal import complain, prepare_output, progress_bar, say_pairs
+from torklet.cli.terminal import complain, progress_bar, replacing, say_pairs
 from torklet.errors import InputError, TorkletError
 
 Play = Annotated[
@@ -49,8 +49,7 @@ def sim(
     from torklet.runs.virtual import open_virtual_port
     from torklet.tables import TableOptions
 
-    overrides = dict(map(parse_override, settings or ()))
-    loaded = load_robot(robot, overrides)
+    loaded = load_robot(robot, dict(map(parse_override, settings or ())))
     bundle = build_bundle(loaded)
     table_options = TableOptions.from_flags(column or (), unit or (), rate)
     passes = True if repeat == 0 else repeat
@@ -59,17 +58,22 @@ def sim(
     )
     log_path = _log_path(out, loaded.name)
 
-    port = open_virtual_port(loaded, bundle, seed)
     failure = None
-    with Board(port, loaded) as board, progress_bar("Simulating") as progress:
-        prepare_output(log_path, Path(play or ""))
-        try:
-            perform(board, plan, log_path, {"seed": seed, "overrides": overrides}, progress)
-        except TorkletError as error:
-            failure = str(error)
-        except KeyboardInterrupt:
-            failure = "Interrupted."
-    where = f"{loaded.name} on a virtual {loaded.chip.title}, under {port.board.interpreter.description}"
+    with replacing(log_path, Path(play) if play else None):
+        port = open_virtual_port(loaded, bundle, seed)
+        with Board(port, loaded) as board, progress_bar("Simulating") as progress:
+            try:
+                perform(
+                    board, plan, log_path, {"seed": seed, "overrides": loaded.overrides}, progress
+                )
+            except TorkletError as error:
+                failure = str(error)
+            except KeyboardInterrupt:
+                failure = "Interrupted."
+        if not log_path.exists():
+            raise TorkletError(failure)
+    interpreter = port.board.interpreter.description
+    where = f"{loaded.name} on a virtual {loaded.chip.title}, under {interpreter}"
     _report(where, log_path, failure)
 
 
@@ -95,8 +99,8 @@ def _report(where: str, log_path: Path, failure: str | None) -> None:
         faulted = any(event.kind == "fault" for event in log.events)
         lines = [("robot", where), *summarise(log), ("log", f"{log_path} ({len(log.table)} rows)")]
         if len(log.table):
-            prepare_output(plot_path)
-            plot_log(log, plot_path)
+            with replacing(plot_path):
+                plot_log(log, plot_path)
             lines.append(("plot", str(plot_path)))
         say_pairs(lines)
     if failure:

@@ -1,5 +1,6 @@
 """What the commands print. Text from users and boards is shown, never interpreted."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -34,11 +35,19 @@ def say_pairs(pairs: Iterable[tuple[str, str]]) -> None:
         say(f"{heading:<{width}}  {text}")
 
 
-def prepare_output(path: Path, *inputs: Path) -> None:
-    if any(path.exists() and source.exists() and path.samefile(source) for source in inputs):
+@contextmanager
+def replacing(path: Path, source: Path | None = None) -> Iterator[None]:
+    """Make way for an output, and put the earlier file back if none comes of it."""
+    if source and os.path.exists(source) and os.path.exists(path) and path.samefile(source):  # noqa: PTH110
         raise InputError(f"{path} is also the input. Write to another file.")
-    if moved := make_way(path):
-        complain(f"Kept the earlier {path} as {moved}.")
+    moved = make_way(path)
+    try:
+        yield
+    finally:
+        if moved and not path.exists():
+            moved.rename(path)
+        elif moved:
+            complain(f"Kept the earlier {path} as {moved}.")
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """The compass inside an MPU-9250."""
 
-from torklet.devices.base import Compass
+from torklet.devices.base import Compass, Timing
 from torklet_firmware.drivers import ak8963
 
 
@@ -15,8 +15,8 @@ class Settings(Compass):
     def sample_rate_hz(self, loop_rate_hz: int) -> float:
         return min(super().sample_rate_hz(loop_rate_hz), 100)
 
-    def bus_bytes(self) -> int:
-        return 11
+    def transfers(self, timing: Timing) -> list[int]:
+        return [11]
 
     def microtesla_per_count(self) -> float:
         return 0.3  # the chip's 0.15, less the bit that the driver drops

@@ -2,7 +2,7 @@
 
 import math
 
-from torklet.devices.base import Feedback, JointSensor
+from torklet.devices.base import Feedback, JointSensor, Timing
 from torklet_firmware.drivers import as5600
 
 _RAD_PER_COUNT = math.tau / (as5600.COUNT_MASK + 1)
@@ -18,8 +18,8 @@ class Settings(JointSensor):
     def bus_address(self) -> int:
         return as5600.ADDRESS
 
-    def bus_bytes(self) -> int:
-        return 3
+    def transfers(self, timing: Timing) -> list[int]:
+        return [3]
 
     def feedback(self) -> Feedback:
         travel = -_RAD_PER_COUNT if self.reversed else _RAD_PER_COUNT

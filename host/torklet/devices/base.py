@@ -19,6 +19,18 @@ class JointFacts:
 
 
 @dataclass(frozen=True)
+class Timing:
+    """How often a device is read."""
+
+    loop_rate_hz: int
+    period_ticks: int
+
+    @property
+    def rate_hz(self) -> float:
+        return self.loop_rate_hz / self.period_ticks
+
+
+@dataclass(frozen=True)
 class Feedback:
     """How a driver's counts map to a joint's position."""
 
@@ -65,12 +77,12 @@ class Device(Table):
     def encoder_units(self) -> int:
         return 0
 
-    def bus_bytes(self) -> int:
-        """What one sample puts on its bus, addresses included."""
-        return 0
+    def transfers(self, timing: Timing) -> list[int]:
+        """The bytes that a sample puts on its bus, addresses included, tick by tick."""
+        return []
 
-    def firmware_settings(self, rate_hz: float) -> dict[str, Any]:
-        """What its driver's constructor is given, for a device read at `rate_hz`."""
+    def firmware_settings(self, timing: Timing) -> dict[str, Any]:
+        """What its driver's constructor is given."""
         return self.model_dump(exclude={"driver", "sim", "compass", "calibration"})
 
     def record(self, joint: JointFacts | None) -> list[int]:

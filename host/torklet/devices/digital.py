@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from torklet.devices.base import JointFacts, Reading, Sensor
+from torklet.devices.base import JointFacts, Reading, Sensor, Timing
 from torklet.schema import Pin
+from torklet_firmware.drivers import digital
 from torklet_sim.chips import PinUse
 
 
@@ -20,9 +21,11 @@ class Settings(Sensor):
     def readings(self) -> list[Reading]:
         return [Reading("", "", 1.0, 1)]
 
-    def firmware_settings(self, rate_hz: float) -> dict[str, Any]:
+    def firmware_settings(self, timing: Timing) -> dict[str, Any]:
         pull = ("up" if self.active_low else "down") if self.pull else None
-        return {"pin": self.pin, "active_low": self.active_low, "pull": pull}
+        return {"pin": self.pin, "pull": pull}
 
     def record(self, joint: JointFacts | None) -> list[int]:
-        return [0]
+        words = [0] * digital.RECORD
+        words[digital.OPEN_LEVEL] = int(self.active_low)
+        return words

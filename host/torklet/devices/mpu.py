@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from scipy.constants import g
 
+from torklet.devices.base import Timing
 from torklet.devices.imu import Imu
 
 _COUNTS_PER_DPS = {250: 131.0, 500: 65.5, 1000: 32.8, 2000: 16.4}  # in the order of their codes
@@ -23,8 +24,9 @@ class Settings(Imu):
     def sample_rate_hz(self, loop_rate_hz: int) -> float:
         return min(super().sample_rate_hz(loop_rate_hz), 1000)
 
-    def bus_bytes(self) -> int:
-        return 17
+    def transfers(self, timing: Timing) -> list[int]:
+        """A fast loop has no time for all 14 bytes at once: the gyro follows a tick later."""
+        return [9, 9] if timing.loop_rate_hz > 500 and timing.period_ticks > 1 else [17]
 
     def gyro_scale(self) -> float:
         return math.radians(1 / _COUNTS_PER_DPS[self.gyro_range_dps])
@@ -32,11 +34,12 @@ class Settings(Imu):
     def accel_scale(self) -> float:
         return float(self.accel_range_g * g / 2**15)
 
-    def firmware_settings(self, rate_hz: float) -> dict[str, Any]:
-        without_aliasing = (code for code, hz in _BANDWIDTHS_HZ.items() if hz <= rate_hz / 2)
+    def firmware_settings(self, timing: Timing) -> dict[str, Any]:
+        without_aliasing = (code for code, hz in _BANDWIDTHS_HZ.items() if hz <= timing.rate_hz / 2)
         return {
             "bus": self.bus,
             "address": self.address,
+            "in_steps": len(self.transfers(timing)) > 1,
             "low_pass_code": next(without_aliasing, max(_BANDWIDTHS_HZ)),
             "gyro_code": list(_COUNTS_PER_DPS).index(self.gyro_range_dps),
             "accel_code": _ACCEL_RANGES_G.index(self.accel_range_g),

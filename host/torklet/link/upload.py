@@ -1,5 +1,7 @@
 """Sends a trajectory to the board in acknowledged chunks, and keeps a long one flowing."""
 
+from typing import Any
+
 from torklet.errors import InputError
 from torklet.link import wire
 from torklet.link.description import Description
@@ -79,7 +81,7 @@ class Upload(Listener):
     def _chunk_frames(self) -> int:
         return max(1, _CHUNK_WORDS // len(self._frames.columns))
 
-    def _next_chunk(self, end: int) -> dict[str, object]:
+    def _next_chunk(self, end: int) -> dict[str, Any]:
         first, self._sent = self._sent, min(end, self._sent + self._chunk_frames())
         values = self._frames.rows(first, self._sent, self._total)
         return {"slot": self.slot, "first_frame": first, "values": values.ravel().tolist()}

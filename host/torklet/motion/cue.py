@@ -36,7 +36,9 @@ def find_cue(
     usual = robot.settings.trajectories.get(name, Playback()) if robot else Playback()
     changes = {"interpolation": interpolation, "repeat": repeat}
     try:
-        how = Playback(**usual.model_dump() | {k: v for k, v in changes.items() if v is not None})
+        how = Playback.model_validate(
+            usual.model_dump() | {k: v for k, v in changes.items() if v is not None}
+        )
     except ValidationError:
         raise InputError(
             "The interpolation is step, linear or cubic, and repeat is true or a count up to 65535."

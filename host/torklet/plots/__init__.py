@@ -1,5 +1,5 @@
 """Pictures of logs."""
 
-from torklet.plots.figure import plot_log
+from torklet.plots.figure import can_open_window, check_picture_path, plot_log
 
-__all__ = ["plot_log"]
+__all__ = ["can_open_window", "check_picture_path", "plot_log"]

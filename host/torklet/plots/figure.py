@@ -47,10 +47,26 @@ _STYLE: Any = {
 }
 
 
+def check_picture_path(path: Path) -> None:
+    if path.suffix.lower() not in FORMATS:
+        raise InputError(f"Cannot draw {path}. Give a name that ends in .png, .svg or .pdf.")
+
+
+def can_open_window() -> bool:
+    from matplotlib import pyplot  # picks a window system, which saving must not need
+
+    windowless = backend_registry.list_builtin(BackendFilter.NON_INTERACTIVE)  # type: ignore[no-untyped-call]
+    try:
+        pyplot.close(pyplot.figure())
+    except ImportError:
+        return False
+    return pyplot.get_backend().lower() not in windowless
+
+
 def plot_log(log: Log, path: Path | None) -> None:
     """Save the log's picture as PNG, SVG or PDF, or with no path, show it in a window."""
-    if path and path.suffix.lower() not in FORMATS:
-        raise InputError(f"Cannot draw {path}. Give a name that ends in .png, .svg or .pdf.")
+    if path:
+        check_picture_path(path)
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # it shows as a box; that will do
         if path is None:
@@ -97,20 +113,14 @@ def draw_log(log: Log, figure: Figure) -> None:
 
 
 def _show(log: Log) -> None:
-    from matplotlib import pyplot  # picks a window system, which saving must not need
+    from matplotlib import pyplot
 
-    windowless = backend_registry.list_builtin(BackendFilter.NON_INTERACTIVE)  # type: ignore[no-untyped-call]
-    problem = InputError(
-        "Cannot open a window: there is no display, or Python has neither Tk nor Qt. "
-        "Save the plot instead, with --out plot.png."
-    )
-    try:
-        if pyplot.get_backend().lower() in windowless:
-            raise problem
-        figure = pyplot.figure()
-    except ImportError:
-        raise problem from None
-    draw_log(log, figure)
+    if not can_open_window():
+        raise InputError(
+            "Cannot open a window: there is no display, or Python has neither Tk nor Qt. "
+            "Save the plot instead, with --out plot.png."
+        )
+    draw_log(log, pyplot.figure())
     pyplot.show()
 
 

@@ -23,6 +23,7 @@ class Robot:
     name: str
     folder: Path
     settings: Settings
+    overrides: dict[str, Any]
 
     @property
     def chip(self) -> Chip:
@@ -41,8 +42,8 @@ class Robot:
 
 def load_robot(robot: str | PathLike[str], overrides: Mapping[str, Any] | None = None) -> Robot:
     """Load a folder, or a bundled robot by name. `overrides` are like {"joints.arm.kp": 2.5}."""
-    folder = find_folder(robot)
-    loaded = Robot(folder.name, folder, read_settings(folder / "robot.toml", overrides or {}))
+    folder, overrides = find_folder(robot), dict(overrides or {})
+    loaded = Robot(folder.name, folder, read_settings(folder / "robot.toml", overrides), overrides)
     problems = [*wiring_problems(loaded.settings, loaded.chip), *_missing_trajectories(loaded)]
     if problems:
         raise InputError("\n".join(f"robot.toml: {problem}" for problem in problems))

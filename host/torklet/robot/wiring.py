@@ -38,7 +38,8 @@ def _bus_problems(settings: Settings, chip: Chip) -> Iterator[str]:
         elif settings.buses[bus_name].kind not in part.device.BUS_KINDS:
             yield f"{part.key}.bus must be of kind {' or '.join(part.device.BUS_KINDS)}."
         elif address is not None:
-            if (first := addresses.setdefault((bus_name, address), part.key)) != part.key:
+            first = addresses.setdefault((bus_name, address), part.key)
+            if first != part.key:
                 yield (
                     f"{part.key} and {first} both answer at {address:#04x} on bus {bus_name}."
                     " Move one to another bus or address."

@@ -1,0 +1,55 @@
+"""The ways into Torklet from a script."""
+
+import tempfile
+import warnings
+from os import PathLike
+from pathlib import Path
+
+from torklet.bundle.build import build_bundle
+from torklet.errors import InputError
+from torklet.link.ports import SerialPort
+from torklet.logs import Log, read_log
+from torklet.outputs import make_way
+from torklet.robot.folder import Robot, load_robot
+from torklet.runs.board import Board
+from torklet.runs.run import perform, plan_run
+from torklet.runs.virtual import open_virtual_port
+
+RobotLike = Robot | str | PathLike[str]
+
+
+def connect(robot: RobotLike | None = None, port: str | None = None, *, seed: int = 0) -> Board:
+    """The board on `port` or, without a port, a virtual board that runs `robot`."""
+    loaded = None if robot is None else _loaded(robot)
+    if port is not None:
+        return Board(SerialPort(port), loaded)
+    if loaded is None:
+        raise InputError("Name a robot to simulate, or the port of a board.")
+    return Board(open_virtual_port(loaded, build_bundle(loaded), seed), loaded)
+
+
+def simulate(
+    robot: RobotLike,
+    *,
+    play: str | PathLike[str] | None = None,
+    duration_s: float | None = None,
+    seed: int = 0,
+    out: str | PathLike[str] | None = None,
+) -> Log:
+    """What `torklet sim` does. The log is kept as a file only if `out` names one."""
+    loaded = _loaded(robot)
+    bundle = build_bundle(loaded)
+    plan = plan_run(loaded, bundle.description, None if play is None else str(play), duration_s)
+    with (
+        tempfile.TemporaryDirectory(prefix="torklet-") as scratch,
+        Board(open_virtual_port(loaded, bundle, seed), loaded) as board,
+    ):
+        path = Path(out or Path(scratch) / "run.mcap")
+        if moved := make_way(path):
+            warnings.warn(f"Kept the earlier {path} as {moved}.", stacklevel=2)
+        perform(board, plan, path, {"seed": seed, "overrides": loaded.overrides})
+        return read_log(path)
+
+
+def _loaded(robot: RobotLike) -> Robot:
+    return robot if isinstance(robot, Robot) else load_robot(robot)
