@@ -2,6 +2,7 @@
 
 import tempfile
 import warnings
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 
@@ -25,7 +26,7 @@ def connect(robot: RobotLike | None = None, port: str | None = None, *, seed: in
         return Board(SerialPort(port), loaded)
     if loaded is None:
         raise InputError("Name a robot to simulate, or the port of a board.")
-    return Board(open_virtual_port(loaded, build_bundle(loaded), seed), loaded)
+    return Board(open_virtual_port(loaded, build_bundle(loaded), _seed(seed)), loaded)
 
 
 def simulate(
@@ -37,7 +38,7 @@ def simulate(
     out: str | PathLike[str] | None = None,
 ) -> Log:
     """What `torklet sim` does. The log is kept as a file only if `out` names one."""
-    loaded = _loaded(robot)
+    loaded, seed = _loaded(robot), _seed(seed)
     bundle = build_bundle(loaded)
     plan = plan_run(loaded, bundle.description, None if play is None else str(play), duration_s)
     with (
@@ -53,3 +54,9 @@ def simulate(
 
 def _loaded(robot: RobotLike) -> Robot:
     return robot if isinstance(robot, Robot) else load_robot(robot)
+
+
+def _seed(seed: object) -> int:
+    if not isinstance(seed, Integral):
+        raise InputError(f"The seed is {seed!r}. Give a whole number from 0 upwards.")
+    return int(seed)

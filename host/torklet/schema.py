@@ -27,6 +27,7 @@ def _rising(pair: list[float]) -> list[float]:
 
 Pin = Annotated[int | str, PlainValidator(_pin, json_schema_input_type=int | str)]
 Positive = Annotated[float, Field(gt=0)]
+SampleRate = Annotated[float, Field(ge=0.01)]
 NonNegative = Annotated[float, Field(ge=0)]
 Pair = Annotated[list[float], Field(min_length=2, max_length=2)]
 Interval = Annotated[Pair, AfterValidator(_rising)]

@@ -53,7 +53,7 @@ def find_interpreter(
     """The MicroPython that is named, on PATH, cached or installable, in that order; else CPython.
 
     `choice`, or else TORKLET_MICROPYTHON, is a path or the word "cpython".
-    `notify` is told before a download starts.
+    `notify` is told before a download starts, and of a fall-back that nobody asked for.
     """
     choice = choice or os.environ.get("TORKLET_MICROPYTHON")
     if choice == "cpython":
@@ -77,7 +77,10 @@ def find_interpreter(
         _install(prefix, notify)
         return _probe(installed)
     except _UnavailableError as error:
-        return _cpython(f"since MicroPython could not be installed: {error}")
+        fallback = _cpython(f"since MicroPython could not be installed: {error}")
+    if notify:
+        notify(f"Simulating under {fallback.description}")
+    return fallback
 
 
 def _cache_folder() -> Path:

@@ -62,7 +62,8 @@ def test_offline_it_falls_back_says_why_and_leaves_nothing(offline):
     found = find_interpreter(notify=notes.append)
     assert found.command == (sys.executable,)
     assert "could not be installed" in found.description
-    assert len(notes) == 1
+    assert len(notes) == 2
+    assert found.description in notes[1]
     assert not list((offline / "cache").iterdir())
 
 

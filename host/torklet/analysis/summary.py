@@ -23,11 +23,12 @@ def summarise(log: Log) -> list[tuple[str, str]]:
     if log.table.empty:
         return [("run", "nothing was recorded")]
     events = [event for event in log.events if event.kind in _NOTEWORTHY]
+    shown = [e for number, e in enumerate(events) if number < _MOST_EVENTS or e.kind == "fault"]
     return [
         *_loop(log),
         *_tracking(log),
         *_body(log.table),
-        *[(e.kind, f"at {e.t:.3f} s: {e.text}") for e in events[:_MOST_EVENTS]],
+        *[(e.kind, f"at {e.t:.3f} s: {e.text}") for e in shown],
     ]
 
 

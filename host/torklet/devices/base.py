@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
-from torklet.schema import Positive, Table
+from torklet.schema import SampleRate, Table
 from torklet_sim.chips import PinUse
 
 
@@ -112,7 +112,7 @@ class Actuator(Device):
 
 
 class JointSensor(Device):
-    rate_hz: Positive | None = None
+    rate_hz: SampleRate | None = None
 
     @abstractmethod
     def feedback(self) -> Feedback: ...
@@ -121,7 +121,7 @@ class JointSensor(Device):
 class Sensor(Device):
     """A device under [sensors], whose words become channels."""
 
-    rate_hz: Positive | None = None
+    rate_hz: SampleRate | None = None
 
     @abstractmethod
     def readings(self) -> list[Reading]:
@@ -129,7 +129,7 @@ class Sensor(Device):
 
 
 class Compass(Device):
-    rate_hz: Positive = 50
+    rate_hz: SampleRate = 50
 
     @abstractmethod
     def microtesla_per_count(self) -> float: ...

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from torklet.devices import by_driver
 from torklet.devices.base import Compass, Device
-from torklet.schema import Positive, Table, Vector
+from torklet.schema import Positive, SampleRate, Table, Vector
 
 
 class Calibration(Table):
@@ -23,7 +23,7 @@ class Calibration(Table):
 
 
 class Imu(Device):
-    rate_hz: Positive = 250
+    rate_hz: SampleRate = 250
     site: str = "imu"
     mounting: Vector = Field(default_factory=lambda: [0.0] * 3)
     time_constant_s: Positive = 3.0

@@ -40,7 +40,7 @@ class Exchange:
         self._deliver = deliver
         self._decoder = wire.Decoder()
         self._requests: deque[Request] = deque()
-        self._setpoints: dict[int, bytes] = {}
+        self._setpoints: dict[tuple[int, int, int], bytes] = {}  # by what they set
         self._sequence = self._request_number = 0
         self._board_sequence: int | None = None
         self._sent_bytes = self._read_by_board_bytes = 0
@@ -63,10 +63,16 @@ class Exchange:
         if request in self._requests:
             self._requests.remove(request)
 
-    def stream(self, first_joint: int, payload: bytes) -> None:
-        """Send set-points. If the window is shut, they wait, and newer ones take their place."""
-        self._setpoints[first_joint] = payload
+    def stream(self, **fields: Any) -> None:
+        """Send set-points. If the window is shut they wait, until newer ones make them needless."""
+        payload = wire.build(messages.SETPOINTS, **fields)
+        key = (fields["fields"], fields["first_joint"], len(payload))
+        self._setpoints.pop(key, None)  # the newest goes last
+        self._setpoints[key] = payload
         self._send_setpoints()
+
+    def has_sent_setpoints(self) -> bool:
+        return not self._setpoints
 
     def hasten_heartbeat(self) -> None:
         self._heartbeat_s = -math.inf
@@ -113,10 +119,10 @@ class Exchange:
                 request.sent_bytes = request.sent_bytes or self._sent_bytes
 
     def _send_setpoints(self) -> None:
-        for first_joint, payload in list(self._setpoints.items()):
+        for key, payload in list(self._setpoints.items()):
             if not self._fits(payload):
                 return
-            self._transmit(messages.SETPOINTS, self._setpoints.pop(first_joint))
+            self._transmit(messages.SETPOINTS, self._setpoints.pop(key))
 
     def _fits(self, payload: bytes) -> bool:
         size = len(payload) + framing.OVERHEAD_BYTES

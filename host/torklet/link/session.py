@@ -72,6 +72,8 @@ class Session:
 
     def ask(self, message: int, timeout_s: float = _SILENCE_S, **fields: Any) -> wire.Frame:
         with self.lock:
+            if not fields.get("urgent"):  # a waiting set-point must not undo a later command
+                self.wait_for(self.exchange.has_sent_setpoints, timeout_s)
             request = self.exchange.submit(message, **fields)
             try:
                 self.wait_for(lambda: request.answer, timeout_s)
@@ -89,8 +91,9 @@ class Session:
         return int(answer.request)
 
     def refusal(self, message: int, result: int) -> TorkletError:
-        if result == codes.FAULT_LATCHED:
-            self.refresh()
+        self.refresh()
+        # A command that raised on the board is answered as if it had not been understood.
+        if result == codes.FAULT_LATCHED or self.status.fault == codes.EXCEPTION:
             return TorkletError(f"The board is in a fault: {self.fault}")
         reason = wording.REFUSALS.get(result, f"result {result}")
         action = messages.MESSAGES[message][0].replace("_", " ")

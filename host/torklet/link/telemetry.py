@@ -32,6 +32,8 @@ def plan_subscription(
     """All channels, or those that match, at the rate asked for or the fastest that fits."""
     names = [channel.name for channel in description.channels]
     chosen = {"state"}
+    if isinstance(patterns, str):
+        patterns = [patterns]
     for pattern in ["*"] if patterns is None else patterns:
         matches = [
             n for n in names if fnmatch.fnmatchcase(n, pattern) or n.startswith(f"{pattern}.")

@@ -1,6 +1,7 @@
 """Works out what to play: a slot that the board already has, or frames to send it."""
 
 import math
+import os
 import warnings
 from dataclasses import dataclass
 from os import PathLike
@@ -49,7 +50,7 @@ def find_cue(
         slot = bundled.index(name)
         return Cue(slot, description.trajectories[slot].passes if repeat is None else how.passes)
     path = files.get(name, Path(trajectory))
-    if not path.exists():
+    if not os.path.exists(path):  # noqa: PTH110 - pathlib raises for a name that is too long
         hint = suggest(name, sorted({*bundled, *files}))
         raise InputError(f"{name} is neither a file nor one of the robot's trajectories. {hint}")
     keyframes = pick_keyframes(read_table(path, options), description.joints)

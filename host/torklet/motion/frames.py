@@ -60,12 +60,12 @@ def frame_rate_hz(playback: Playback, loop_rate_hz: int) -> int:
 def resample(
     keyframes: Keyframes, joints: Sequence[JointEntry], playback: Playback, rate_hz: int
 ) -> Frames:
-    count = max(2, round(keyframes.duration_s * rate_hz) + 1)
-    if count > messages.COUNTER_MASK:
+    if keyframes.duration_s * rate_hz >= messages.COUNTER_MASK - 1:
         raise InputError(
             f"A trajectory of {keyframes.duration_s:g} s is too long to play."
             " If its times are not in seconds, name their unit, as in t [ms]."
         )
+    count = max(2, round(keyframes.duration_s * rate_hz) + 1)
     # Stretched by under half a frame, so that the last keyframe falls on the last frame.
     stretch = keyframes.duration_s / ((count - 1) / rate_hz)
     given_velocity = {track.joint for track in keyframes.tracks if track.field == codes.VELOCITY}

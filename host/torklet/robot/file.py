@@ -1,5 +1,6 @@
 """Reads robot.toml, applies overrides, and words what is wrong with it."""
 
+import sys
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -34,7 +35,7 @@ def parse_override(text: str) -> tuple[str, Any]:
         raise InputError(f"--set {text} is not KEY=VALUE. An example: --set joints.arm.kp=2.5")
     try:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         try:
             return key.strip(), float(value)  # ".5" and "5." are numbers to everyone but TOML
         except ValueError:
@@ -54,7 +55,7 @@ def _parse(path: Path) -> dict[str, Any]:
         text = data.decode("cp1252", errors="replace")  # a ° or µ in a comment, saved on Windows
     try:
         return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(
             f"{path} is not valid TOML: {error}."
             ' Text needs straight "quotes", and numbers a decimal point.'
@@ -87,7 +88,7 @@ def _kind(value: Any) -> str:
     if isinstance(value, bool):
         return "true or false"
     if isinstance(value, int | float):
-        return "a finite number" if np.isfinite(value) else "not finite"
+        return "a finite number" if abs(value) <= sys.float_info.max else "not finite"
     return "text" if isinstance(value, str) else "a list or table"
 
 

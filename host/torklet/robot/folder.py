@@ -79,7 +79,7 @@ def find_folder(robot: str | PathLike[str]) -> Path:
 def _missing_trajectories(robot: Robot) -> list[str]:
     settings, files = robot.settings, robot.trajectory_files()
     wanted = {f"trajectories.{name}": name for name in settings.trajectories}
-    if settings.run.play:
+    if settings.run.play is not None:
         wanted["run.play"] = settings.run.play
     if settings.standalone:
         wanted["standalone.play"] = settings.standalone.play

@@ -51,7 +51,7 @@ def _build(script: Path, params: dict[str, Any]) -> str:
     try:
         build = runpy.run_path(str(script)).get("build")
         xml = build(dict(params)) if build else None
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(script)]
         where = f"model.py, line {frames[-1].lineno}" if frames else "model.py"
         kind = "" if type(error) is ValueError else f"{type(error).__name__}: "

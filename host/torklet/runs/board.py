@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from torklet.errors import InputError, TorkletError, suggest
-from torklet.link import wire, wording
+from torklet.link import wording
 from torklet.link.exchange import HEARTBEAT_S
 from torklet.link.ports import Port
 from torklet.link.session import Listener, Session
-from torklet.link.telemetry import plan_subscription
+from torklet.link.telemetry import Subscription, plan_subscription
 from torklet.motion.cue import find_cue
 from torklet.outputs import make_way
 from torklet.robot.folder import Robot
@@ -122,7 +122,11 @@ class Board:
         kp: ByJoint = None,
         kd: ByJoint = None,
     ) -> None:
-        """Give joints set-points that stand until the next, such as `move({"arm": 0.5})`."""
+        """Give joints set-points that stand until the next, such as `move({"arm": 0.5})`.
+
+        A named joint's velocity and feed-forward are zero unless given; its gains stay. A playing
+        trajectory overrules them on its own joints.
+        """
         given = (position, velocity, feedforward, kp, kd)
         for fields in setpoint_messages(self._description.joints, given):
             self._session.command(messages.MOVE, **fields)
@@ -143,8 +147,7 @@ class Board:
             raise session.refusal(messages.SETPOINTS, result)
         for fields in setpoint_messages(self._description.joints, given):
             with session.lock:
-                payload = wire.build(messages.SETPOINTS, **fields)
-                session.exchange.stream(fields["first_joint"], payload)
+                session.exchange.stream(**fields)
 
     def play(
         self,
@@ -175,7 +178,7 @@ class Board:
     def read(self) -> dict[str, float]:
         """The latest value of each channel, by its name in a log."""
         with self._session.lock:
-            feed = self._feed or self._subscribe(None, None)[0]
+            feed = self._feed or self._subscribe(self._plan(None, None))[0]
             values = feed.latest()
         del values["state"]
         return values
@@ -189,9 +192,10 @@ class Board:
         rate_hz: float | None = None,
     ) -> Iterator[None]:
         """Log for as long as the `with` block lasts. A file that is in the way is renamed."""
+        subscription = self._plan(channels, rate_hz)
         if moved := make_way(Path(path)):
             warnings.warn(f"Kept the earlier {path} as {moved}.", stacklevel=3)
-        with self._recording(Path(path), {}, channels, rate_hz):
+        with self._recording(Path(path), {}, subscription):
             yield
 
     def _arm(self, untethered: bool) -> None:
@@ -202,32 +206,39 @@ class Board:
         self._session.command(message, **fields)
         self._session.refresh()
 
-    def _subscribe(self, channels: Sequence[str] | None, rate_hz: float | None) -> tuple[Feed, int]:
-        session = self._session
+    def _plan(self, channels: Sequence[str] | None, rate_hz: float | None) -> Subscription:
         if self._feed and self._feed.sink:
             raise InputError("This board is already being recorded. End that recording first.")
         usual = self._robot.settings.telemetry if self._robot else Telemetry()
-        patterns = usual.channels if channels is None else channels
-        feed = Feed(
-            session, plan_subscription(self._description, patterns, rate_hz or usual.rate_hz)
+        return plan_subscription(
+            self._description,
+            usual.channels if channels is None else channels,
+            usual.rate_hz if rate_hz is None else rate_hz,
         )
+
+    def _subscribe(self, subscription: Subscription) -> tuple[Feed, int]:
+        self._drop_feed()
+        self._feed = feed = Feed(self._session, subscription)
+        self._session.listeners.append(feed)
+        try:
+            return feed, feed.start()
+        except BaseException:
+            self._drop_feed()
+            raise
+
+    def _drop_feed(self) -> None:
         if self._feed:
-            session.listeners.remove(self._feed)
-        session.listeners.append(feed)
-        self._feed = feed
-        return feed, feed.start()
+            self._session.listeners.remove(self._feed)
+            self._feed = None
 
     @contextmanager
     def _recording(
-        self,
-        path: Path,
-        metadata: dict[str, Any],
-        channels: Sequence[str] | None = None,
-        rate_hz: float | None = None,
+        self, path: Path, metadata: dict[str, Any], subscription: Subscription | None = None
     ) -> Iterator[Recorder]:
         session = self._session
         with session.lock:
-            recorder = Recorder(session, *self._subscribe(channels, rate_hz), path, metadata)
+            feed, first_tick = self._subscribe(subscription or self._plan(None, None))
+            recorder = Recorder(session, feed, first_tick, path, metadata)
             session.listeners.append(recorder)
         try:
             yield recorder
@@ -238,4 +249,5 @@ class Board:
                         session.refresh()  # brings in the frames that are still on their way
                 finally:
                     session.listeners.remove(recorder)
+                    self._drop_feed()  # so that `read` has all its channels again
                     recorder.close()

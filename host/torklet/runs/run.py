@@ -48,6 +48,8 @@ def plan_run(
     trajectory, cue = run.play if play is None else play, None
     if trajectory is not None:
         cue = find_cue(trajectory, description, robot, interpolation, repeat, options)
+    elif interpolation is not None or repeat is not None:
+        raise InputError("There is no trajectory to interpolate or repeat. Name one with --play.")
     if trajectory == run.play or (cue and not cue.passes):
         duration_s = duration_s or run.duration_s
     return Plan(cue, duration_s, run.untethered)

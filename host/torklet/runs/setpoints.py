@@ -28,6 +28,8 @@ def setpoint_messages(
     """`given` is in the order of the fields. Neighbours with the same fields share a message."""
     names = [joint.name for joint in joints]
     for by_joint in given:
+        if not isinstance(by_joint, Mapping | None):
+            raise InputError(f"Give set-points by joint, as in {dict.fromkeys(names[:1], 0.5)}.")
         for name in by_joint or ():
             if name not in names:
                 raise InputError(f"There is no joint {name!r}. {suggest(str(name), names)}")

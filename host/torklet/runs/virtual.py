@@ -3,12 +3,12 @@
 import warnings
 
 from torklet.bundle.build import Bundle
-from torklet.errors import InputError
+from torklet.errors import InputError, TorkletError
 from torklet.link.ports import VirtualPort
 from torklet.robot.folder import Robot
 from torklet.robot.model import describe_hardware
 from torklet_sim.board import VirtualBoard
-from torklet_sim.errors import SetupError
+from torklet_sim.errors import SetupError, SimulationError
 from torklet_sim.interpreter import find_interpreter
 
 
@@ -21,3 +21,5 @@ def open_virtual_port(
         return VirtualPort(VirtualBoard(hardware, bundle.files, seed=seed, interpreter=interpreter))
     except SetupError as error:
         raise InputError(str(error)) from None
+    except SimulationError as error:
+        raise TorkletError(str(error)) from None
