@@ -15,7 +15,7 @@ AT_ZERO = {"method": "pose", "position": 0.0}
 def motor_joint(number=0, **settings):
     """A motor and an encoder on an ESP32. A setting of None is left out."""
     in1, in2, a, b = [(25, 26, 32, 33), (16, 17, 18, 19), (13, 14, 23, 27)][number]
-    motor = {"driver": "h_bridge", "in1": in1, "in2": in2}
+    motor = {"driver": "h_bridge", "in1": in1, "in2": in2, "sim": {"rotor_inertia": 0.002}}
     joint = {
         "actuator": motor | {"stall_torque": 1.0, "no_load_speed": 20.0},
         "sensor": {"driver": "quadrature", "a": a, "b": b, "counts_per_turn": 8192},
@@ -34,7 +34,7 @@ def model(joints, axis="0 0 1", joint="", base=""):
     """A bar on each joint, the first with the IMU. On the default axis, gravity does nothing."""
     site = '<site name="imu"/>'
     bars = "".join(
-        f'<body pos="{number} 0 0"><joint name="{name}" axis="{axis}" armature="0.002" {joint}/>'
+        f'<body pos="{number} 0 0"><joint name="{name}" axis="{axis}" {joint}/>'
         f'<geom size="0.01" pos="0 0.05 0" mass="0.1"/>{"" if number else site}</body>'
         for number, name in enumerate(joints)
     )

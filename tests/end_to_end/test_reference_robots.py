@@ -23,7 +23,8 @@ def test_the_foldbot_hops():
     log = torklet.simulate("foldbot", duration_s=2)
     height_m = log.table["truth.imu.z"]  # at the skid's end, which lifts
     assert 0.005 < height_m.max() - height_m.iloc[0] < 0.015
-    assert np.ptp(log.table["truth.tail.position"]) > 1.8
+    is_aloft = height_m - height_m.iloc[0] > 0.005
+    assert (is_aloft.astype(int).diff() == 1).sum() == 2  # once a second
     assert not texts(log, "fault")
 
 
