@@ -101,7 +101,8 @@ def test_sixteen_joints_on_a_teensy_at_1_khz(tmp_path):
     robot = make_robot(tmp_path, files=files, board="teensy41", rate_hz=1000, joints=joints)
     table = torklet.simulate(robot, play="fan").table
     assert [table[f"truth.{n}.position"].iloc[-1] for n in joints] == approx(goals, abs=0.03)
-    assert table["loop.overruns"].max() == table["loop.dropped_frames"].max() == 0
+    assert table["loop.overruns"].max() == 0
+    assert (table.tick.diff().iloc[1:] == 1).all()
 
 
 def test_a_lone_imu_mounted_askew_starts_upside_down(tmp_path):

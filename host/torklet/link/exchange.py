@@ -35,6 +35,7 @@ class Exchange:
     def __init__(self, port: Port, deliver: Callable[[wire.Frame | str], None]) -> None:
         self.port = port
         self.window_bytes = 0  # no heartbeats either, until the board has granted one
+        self.link_bytes_per_s = 1  # until the board has told
         self.lost_frames = 0
         self.sent_s = [0.0] * 256  # by sequence number
         self._deliver = deliver
@@ -93,7 +94,8 @@ class Exchange:
         self._send_setpoints()
 
         if self.window_bytes:
-            wait_s = min(wait_s, self._heartbeat_s + HEARTBEAT_S - now_s)
+            renewal_s = _CREDIT_BYTES / 4 / self.link_bytes_per_s  # before a fast link spends it
+            wait_s = min(wait_s, self._heartbeat_s + HEARTBEAT_S - now_s, renewal_s)
         if self._requests or self._setpoints:
             wait_s = min(wait_s, 0.001)
         data = self.port.read(wait_s)

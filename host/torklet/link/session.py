@@ -141,6 +141,7 @@ class Session:
         self.description = Description.from_bytes(data)
         self.clock = BoardClock(self.description.rate_hz, self.welcome.tick, sent_s, received_s)
         self.exchange.window_bytes = self.welcome.window_bytes
+        self.exchange.link_bytes_per_s = self.description.link_bytes_per_s
         self.refresh()
 
     def _keep_alive(self) -> None:
