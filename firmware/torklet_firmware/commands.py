@@ -54,8 +54,7 @@ class Commands:
         self._outbox.send(messages.STATUS)
 
     def stream(self, fields: memoryview, values: memoryview, count: int) -> None:
-        if self._write_setpoints(fields[0], fields[1], values, count) == codes.DONE:
-            self._supervisor.expect_setpoints(True)
+        self._write_setpoints(fields[0], fields[1], values, count, True)
 
     def _hello(self, fields: memoryview) -> None:
         self._robot.telemetry.unsubscribe()
@@ -103,10 +102,7 @@ class Commands:
         return self._robot.clear_fault()
 
     def _move(self, fields: memoryview, values: memoryview, count: int) -> int:
-        result = self._write_setpoints(fields[1], fields[2], values, count)
-        if result == codes.DONE:
-            self._supervisor.expect_setpoints(False)
-        return result
+        return self._write_setpoints(fields[1], fields[2], values, count, False)
 
     def _set_parameter(self, fields: memoryview, _values: memoryview, _count: int) -> int:
         parameter, value = fields[1], fields[2]
@@ -146,7 +142,9 @@ class Commands:
             self._supervisor.halt()
         return result
 
-    def _write_setpoints(self, given: int, first_joint: int, values: memoryview, count: int) -> int:
+    def _write_setpoints(
+        self, given: int, first_joint: int, values: memoryview, count: int, streamed: bool
+    ) -> int:
         refusal = self._supervisor.refusal()
         if refusal:
             return refusal
@@ -156,10 +154,11 @@ class Commands:
         robot, joints = self._robot, count // each
         if first_joint + joints > robot.joints.number:
             return codes.OUT_OF_RANGE
+        self._supervisor.expect_setpoints(streamed)
         saturated = writable.write_setpoints(
             robot.memory.words, self._setpoints, given, first_joint, joints, values
         )
-        if saturated >= 0 and saturated != self._saturated:  # once, not at the stream's rate
+        if saturated >= 0 and not (streamed and saturated == self._saturated):  # once for a stream
             self._saturated = saturated
             joint, field = saturated // codes.SETPOINT_FIELDS, saturated % codes.SETPOINT_FIELDS
             robot.events.post(codes.SETPOINT_SATURATED, joint, field)

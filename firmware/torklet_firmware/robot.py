@@ -77,7 +77,8 @@ class Robot:
         self.outbox.flush(elapsed_ticks)
 
     def arm(self, tethered: bool) -> int:
-        self._check_pose(False)  # so that what would trip at once never gets power
+        # Checked first, so that what would trip at once never gets power.
+        self._check_pose(self.supervisor.words[STATE] == codes.ARMED)
         return self.supervisor.arm(tethered)
 
     def clear_fault(self) -> int:

@@ -119,6 +119,10 @@ class Supervisor:
             self.disarm()
 
     def expect_setpoints(self, expected: bool) -> None:
+        """When a stream is replaced, its pushes end: no timeout would be left to stop them."""
+        if self.words[_SETPOINT_TICKS_LEFT] and not expected:
+            for joint in range(self._joints.number):
+                self._joints.demand_velocity[joint] = self._joints.demand_effort[joint] = 0
         self.words[_SETPOINT_TICKS_LEFT] = self.words[SETPOINT_TIMEOUT_TICKS] if expected else 0
 
     @micropython.viper

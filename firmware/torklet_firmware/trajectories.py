@@ -54,7 +54,7 @@ class Trajectories:
             self._bundled <= index < len(self.slots)
             and 0 < width <= COLUMNS_PER_JOINT * self._joints
             and 0 < frame_rate_hz <= self._rate_hz
-            and offset >= 0
+            and offset >= COLUMNS_PER_JOINT * self._joints  # past the row that a ramp starts from
             and 2 <= capacity <= (len(self.pool) - offset) // width
             and frames >= 2
         ):

@@ -71,6 +71,18 @@ class _Kernel(ast.NodeTransformer):
             for argument in function.args.args
             if (kind := getattr(argument.annotation, "id", None)) in STORABLE
         }
+        for node in ast.walk(function):
+            if isinstance(node, ast.Assign) and (kind := self.kind_of(node.value)):
+                self.pointers.update({target.id: kind for target in node.targets})
+
+    def kind_of(self, node):
+        """Which pointer an expression is, by name or by cast; None if it is not one."""
+        match node:
+            case ast.Name(name):
+                return self.pointers.get(name)
+            case ast.Call(ast.Name(kind)) if kind in STORABLE:
+                return kind
+        return None
 
     def check(self, name, node, *arguments):
         where = ast.Constant(f"{self.filename}:{node.lineno}")
@@ -78,9 +90,7 @@ class _Kernel(ast.NodeTransformer):
         return ast.copy_location(call, node)
 
     def pointer_kind(self, node):
-        if isinstance(node, ast.Subscript) and isinstance(node.value, ast.Name):
-            return self.pointers.get(node.value.id)
-        return None
+        return self.kind_of(node.value) if isinstance(node, ast.Subscript) else None
 
     def visit(self, node):
         # The compiler folds constant expressions, and only their result becomes a literal.

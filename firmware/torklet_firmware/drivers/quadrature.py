@@ -38,7 +38,7 @@ class Driver:
             edges = int(counters[encoder]())
             if edges > COUNT_MASK or edges < -COUNT_MASK:
                 # Start again from zero before the count grows into a big integer, which allocates.
-                edges = int(counters[encoder](0))
+                edges = int(counters[encoder](0)) & COUNT_MASK
                 records[at + _BASE] = (records[at + _BASE] + edges) & COUNT_MASK
                 edges = 0
             count[records[at + JOINT]] = (records[at + _BASE] + edges) & COUNT_MASK

@@ -17,6 +17,7 @@ _SAFE_POWER = {"coast": memory.COAST, "brake": memory.BRAKE, "hold": memory.DRIV
 _HOMING_METHODS = {"pose": homing.POSE, "switch": homing.SWITCH, "stop": homing.STOP}
 _OVERSPEED = 1.25  # times max_speed; leaves room to catch up with a target at full speed
 _COARSEST_GAIN = 0.02  # the relative error that rounding a gain may make
+_EFFORT_BOUNDS = (1e-9, 1e9)
 _STALL_WINDOW_S = 0.2
 _MISSING_FOR_S = 0.02
 
@@ -42,6 +43,8 @@ class ScaledJoint:
         self._rate_hz = settings.rate_hz
         sensor = self.joint.sensor
         self._period_ticks = settings.period_ticks(sensor) if sensor else 1
+        if not _EFFORT_BOUNDS[0] <= self.joint.effort_limit <= _EFFORT_BOUNDS[1]:
+            raise self._error("max_effort", f"is {self.joint.effort_limit:g}. Check the units.")
         self.effort_scale = self.joint.effort_limit * formats.EFFORT_SHARE
         self.gains = {gain: self._scale_gain(gain) for gain in GAINS}
         self.max_speed = round(self.joint.speed_limit / formats.VELOCITY)
@@ -183,7 +186,7 @@ class ScaledJoint:
                 f" {ceiling:.3g} at most, and it is {largest:g}. Lower it, or check the units.",
             )
         largest = min(largest, ceiling)
-        shift = max(0, math.ceil(math.log2(largest / finest / pd.MAX_GAIN)))
+        shift = math.ceil(math.log2(max(1, largest / finest / pd.MAX_GAIN)))
         scale = finest * 2**shift
         word = round(value / scale)
         if abs(word * scale - value) > _COARSEST_GAIN * value and getattr(joint, name) is not None:

@@ -1,0 +1,1 @@
+"""Speed, measured against what one would write instead: `python -m tests.benchmarks`."""

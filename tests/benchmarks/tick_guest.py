@@ -1,0 +1,72 @@
+"""Runs under MicroPython: the firmware's tick and the float one, in turns, on the same motion."""
+
+import json
+from array import array
+from math import sin
+
+import ffi
+
+from tests.support.memory_board import MemoryBoard, start_robot
+from tests.twins.attitude import FloatAttitude
+from tests.twins.joint import Joint
+from tests.twins.playback import POSITION_AND_SLOPE, Player
+from tests.twins.tick import FloatRobot
+from torklet_firmware import outbox, telemetry
+from torklet_firmware.robot import Robot
+from torklet_protocol import codes
+
+_WARM_UP_TICKS = 4000  # past the attitude filter's start
+_cpu_time_us = ffi.open(None).func("l", "clock", "")  # MicroPython's own clocks are wall time
+
+
+class _StillEncoder:
+    value = int  # reads 0 through a built-in call, where a method of ours would be bytecode
+
+
+class _Board(MemoryBoard):
+    def encoder(self, _unit, _pin_a, _pin_b):
+        return _StillEncoder
+
+
+def _firmware():
+    with open("settings.json") as file:
+        robot = start_robot(Robot, json.load(file), board=_Board())
+    robot.tick(1)
+    robot.arm(False)
+    while robot.supervisor.activity() == codes.HOMING:
+        robot.tick(1)
+    robot.supervisor.play(0, 0)
+    channels = len(robot.memory["channels"]) // telemetry.RECORD
+    robot.telemetry.subscribe(0, 1, memoryview(array("i", range(channels))), channels)
+    robot.outbox.words[outbox.CREDIT_BYTES] = 1 << 29
+    return robot
+
+
+def _baseline(count, joint, imu, rows, max_tilt):
+    joints = [Joint(**joint) for _ in range(count)]
+    columns = [(each, POSITION_AND_SLOPE) for each in joints]
+    rate_hz = joint["rate_hz"]
+    player = Player(columns, [[value] * count for value in rows], 500, 0, rate_hz)
+    tilt = sin(max_tilt / 2) ** 2
+    return FloatRobot(_Board(), joints, player, FloatAttitude(**imu), rate_hz, tilt)
+
+
+def _time_us(tick, ticks):
+    start = _cpu_time_us()
+    for _ in range(ticks):
+        tick(1)
+    return (_cpu_time_us() - start) / ticks
+
+
+def main(turns, ticks, **baseline):
+    robot, twin = _firmware(), _baseline(**baseline)
+    for tick in (robot.tick, twin.tick):
+        _time_us(tick, _WARM_UP_TICKS)
+    times_us = [(_time_us(robot.tick, ticks), _time_us(twin.tick, ticks)) for _ in range(turns)]
+    return {
+        "times_us": times_us,
+        "efforts": [robot.joints.effort[0] / 2**20, twin.joints[0].effort],
+        "quaternions": [[q / 2**29 for q in robot.memory["quaternion"]], twin.attitude.quaternion],
+        "dropped_frames": robot.memory["telemetry"][telemetry.DROPPED_FRAMES],
+        "frame_bytes": robot.board.console.written_bytes,
+    }

@@ -1,0 +1,1 @@
+"""The firmware and the protocol, on a board that is only memory."""

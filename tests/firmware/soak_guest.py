@@ -1,0 +1,82 @@
+"""Plays a recorded host to a robot, over and over. Runs on MicroPython and on CPython."""
+
+import gc
+import json
+import sys
+
+from tests.support.memory_board import start_robot
+from torklet_firmware import deadline, supervisor
+from torklet_firmware.robot import Robot
+from torklet_protocol import codes
+from torklet_protocol.viper import micropython, ptr8
+
+
+@micropython.viper
+def _digest(digest: int, data: ptr8, count: int) -> int:
+    for index in range(count):
+        digest = (digest * 61 + data[index]) & 0xFFFFFF
+    return digest
+
+
+class _Soak:
+    def __init__(self, arrived):
+        with open("settings.json") as file:
+            self.robot = start_robot(Robot, json.load(file))
+        with open("host.bin", "rb") as file:
+            self.robot.board.console.incoming = memoryview(file.read())
+        self.arrived = arrived
+        self.clock_us = self.digest = self.activities = self.faults = 0
+        words = self.robot.memory["deadline"]
+        self.deadline = deadline.Deadline(words, self.robot.rate_hz, self.now_us, self.sleep_us)
+
+    def now_us(self):
+        return self.clock_us
+
+    def sleep_us(self, duration_us):
+        self.clock_us += duration_us
+
+    def run(self, armed_ticks):
+        robot, board, console = self.robot, self.robot.board, self.robot.board.console
+        tick, words = 0, robot.supervisor.words
+        while armed_ticks:
+            step = tick % len(self.arrived)
+            if not step:
+                console.taken = 0
+            console.arrived, console.written_bytes = self.arrived[step], 0
+            board.pins["start"].level = int(not 1700 < step < 1900)
+            board.pins["end"].level = int(step < 20)
+            board.encoders[1].level += robot.joints.effort[1] >> 17  # the wheel turns
+            robot.tick(self.deadline.wait())
+            self.digest = _digest(self.digest, console.written, console.written_bytes)
+            self.activities |= 1 << robot.supervisor.activity()
+            self.faults |= 1 << words[supervisor.FAULT]
+            armed_ticks -= words[supervisor.STATE] == codes.ARMED
+            tick += 1
+            if tick > 1000 and self.activities == 1:
+                break  # it never moved
+
+
+def main(arrived, armed_ticks, lock_heap):
+    soak, allocated = _Soak(arrived), 0
+    if sys.implementation.name == "micropython":
+        import micropython as runtime
+
+        gc.collect()
+        gc.disable()
+        before = gc.mem_alloc()
+        if lock_heap:
+            runtime.heap_lock()
+        soak.run(armed_ticks)
+        allocated = gc.mem_alloc() - before
+        if lock_heap:
+            runtime.heap_unlock()
+        gc.enable()
+    else:
+        soak.run(armed_ticks)
+    return {
+        "allocated_bytes": allocated,
+        "sent": soak.digest,
+        "memory": list(soak.robot.memory.words),
+        "activities": soak.activities,
+        "faults": soak.faults,
+    }

@@ -1,0 +1,95 @@
+"""The bytes on the wire. Other clients rely on these examples: they never change."""
+
+from array import array
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.firmware.rig import load
+from torklet.link import wire
+from torklet_firmware import playback, writable
+from torklet_protocol import codes, messages
+from torklet_protocol.viper import new_bytes, new_words
+
+framing, packing = load("torklet_protocol.framing"), load("torklet_protocol.packing")
+TABLE = framing.crc_table()
+VALUES = {"u8": 0x03, "u16": 0xC1C0, "i32": -0x12345678}
+
+# With sequence number 7, each field set from VALUES, and a repeated field given twice.
+EXAMPLES = {
+    "heartbeat": "c01007c2e0c2e16ebb8b53c1",
+    "setpoints": "c01107c223c22388a9cbed88a9cbed09789ee6c1",
+    "hello": "c02007c2238f584411c1",
+    "describe": "c02107c223c2e0c2e121528b82c1",
+    "subscribe": "c02207c223c2e0c2e1c223c223abadefcbc1",
+    "goodbye": "c02307c223d6e60213c1",
+    "arm": "c02407c22388a9cbedc22383f7fb05c1",
+    "disarm": "c02507c223c223ec94c301c1",
+    "clear_fault": "c02607c2233d24c915c1",
+    "move": "c02707c223c223c22388a9cbed88a9cbedd78ece0fc1",
+    "set_parameter": "c02807c223c2e0c2e188a9cbed35906129c1",
+    "define_trajectory": "c02907c223c22388a9cbed88a9cbed88a9cbedc2e0c2e1c223c2231dc771efc1",
+    "write_trajectory": "c02a07c223c22388a9cbed88a9cbed88a9cbed824f37c223c1",
+    "play": "c02b07c223c223c2e0c2e199bce359c1",
+    "stop": "c02c07c223eba15e18c1",
+    "welcome": "c08007c223c22388a9cbedc2e0c2e1c2e0c2e188a9cbed88a9cbed8e7e687ac1",
+    "description": "c08107c223c223c223a6ea1167c1",
+    "ack": "c08207c223c22350b57fd1c1",
+    "status": "c08307c22388a9cbed88a9cbedc223c223c223c22388a9cbed0ca21d7bc1",
+    "event": "c0840788a9cbedc223c2e0c2e188a9cbed5115935dc1",
+    "telemetry": "c08507c22388a9cbedc223c223f50160ccc1",
+}
+
+
+def board_encode(frame):
+    data = new_bytes(2 * len(frame) + 10)
+    return bytes(data[: framing.encode(frame, len(frame), data, 0, TABLE)])
+
+
+def board_decode(data):
+    state, frame, frames, at = new_words(framing.DECODER_WORDS), new_bytes(206), [], 0
+    while at < len(data):
+        at = framing.decode(state, data, at, min(at + 7, len(data)), frame, len(frame), TABLE)
+        if length := state[framing.FRAME_BYTES]:
+            frames.append(bytes(frame[:length]))
+    return frames
+
+
+@pytest.mark.parametrize("message", messages.MESSAGES)
+def test_both_ends_keep_to_the_frozen_bytes(message):
+    name, fixed, repeated = messages.MESSAGES[message]
+    frozen, layout = bytes.fromhex(EXAMPLES[name]), packing.layouts()[message]
+    fields = {key: VALUES[kind] for key, kind in messages.parse_fields(fixed)}
+    many = {key: [VALUES[kind]] * 2 for key, kind in messages.parse_fields(repeated)}
+    given = {key: bytes(values) if "u8" in repeated else values for key, values in many.items()}
+    assert wire.encode(message, 7, wire.build(message, **fields, **given)) == frozen
+
+    [frame], found, rest = board_decode(frozen), new_words(len(fields)), new_words(2)
+    count = packing.unpack(layout, frame, len(frame), found, rest)
+    assert list(found) == list(fields.values())
+    assert list(rest[:count]) == next(iter(many.values()), [])
+    packed = new_bytes(40)
+    end = packing.pack(layout, array("i", fields.values()), packed)
+    assert packed[2:end] == frame[2:end]
+    assert board_encode(frame) == frozen
+
+
+@given(st.binary(min_size=2, max_size=202), st.binary(max_size=50), st.integers(0, 10**6))
+def test_both_decoders_drop_a_damaged_frame_and_find_the_next(frame, noise, bit):
+    good = board_encode(frame)
+    assert good == wire.encode(frame[0], frame[1], frame[2:])  # whose CRC is zlib's
+    damaged = bytearray(good)
+    damaged[bit // 8 % len(good)] ^= 1 << bit % 8
+    data = noise + damaged + good
+    assert board_decode(data) == [frame]
+    found = [each for each in wire.Decoder().feed(data) if isinstance(each, wire.Frame)]
+    assert found == [wire.Frame(frame[0], frame[1], frame[2:])]
+
+
+def test_constants_that_kernels_repeat():
+    for name in ("PLAYING", "VELOCITY", "FEEDFORWARD", "POSITION_AND_SLOPE"):
+        assert getattr(playback, f"_{name}") == getattr(codes, name)
+    assert codes.COLUMN_KINDS == 1 << 2  # playback shifts and masks
+    repeated = (writable._FIELDS, writable._VELOCITY, writable._FEEDFORWARD)
+    assert repeated == (codes.SETPOINT_FIELDS, codes.VELOCITY, codes.FEEDFORWARD)

@@ -1,0 +1,28 @@
+"""Counts to position and filtered velocity, in plain floats."""
+
+
+def update(joints, dt, elapsed_ticks):
+    """Return a joint whose reading is too old, or None."""
+    stale = None
+    for joint in joints:
+        age = joint.age_ticks
+        if not joint.fresh:
+            if age < 0 or age >= joint.max_age_ticks:
+                stale = joint
+            else:
+                joint.age_ticks = age + elapsed_ticks
+            continue
+        joint.fresh = False
+        joint.age_ticks = 0
+        count, mask = joint.count, joint.count_mask
+        change = (count - joint.last_count) & mask
+        joint.last_count = count
+        if change > mask >> 1:
+            change -= mask + 1
+        step = change * joint.travel_per_count
+        joint.position += step
+        if age >= 0:
+            velocity = joint.velocity
+            sample = step / ((age + elapsed_ticks) * dt)
+            joint.velocity = velocity + joint.smoothing * (sample - velocity)
+    return stale
