@@ -47,7 +47,8 @@ class Rig:
         for _ in range(count):
             console.written_bytes = 0
             self.robot.tick(elapsed_ticks)
-            self.heard += self.decoder.feed(bytes(console.written[: console.written_bytes]))
+            written = console.written[console.written_at :][: console.written_bytes]
+            self.heard += self.decoder.feed(bytes(written))
 
     def feed(self, data):
         """Tick until the board has taken in these bytes."""

@@ -12,8 +12,8 @@ from torklet_protocol.viper import micropython, ptr8
 
 
 @micropython.viper
-def _digest(digest: int, data: ptr8, count: int) -> int:
-    for index in range(count):
+def _digest(digest: int, data: ptr8, at: int, count: int) -> int:
+    for index in range(at, at + count):
         digest = (digest * 61 + data[index]) & 0xFFFFFF
     return digest
 
@@ -47,7 +47,9 @@ class _Soak:
             board.pins["end"].level = int(step < 20)
             board.encoders[1].level += robot.joints.effort[1] >> 17  # the wheel turns
             robot.tick(self.deadline.wait())
-            self.digest = _digest(self.digest, console.written, console.written_bytes)
+            self.digest = _digest(
+                self.digest, console.written, console.written_at, console.written_bytes
+            )
             self.activities |= 1 << robot.supervisor.activity()
             self.faults |= 1 << words[supervisor.FAULT]
             armed_ticks -= words[supervisor.STATE] == codes.ARMED

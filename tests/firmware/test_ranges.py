@@ -111,7 +111,26 @@ def test_any_accepted_joints_stay_in_range(first, second, rate_hz, seed):
 @settings(max_examples=150, **SHARED)
 @given(
     st.sampled_from(
-        ["kp", "kd", "ki", "kv", "max_kp", "max_kd", "max_ki", "max_kv", "max_effort", "ramp_speed", "velocity_filter_hz", "actuator.stall_torque", "actuator.no_load_speed", "sensor.counts_per_turn", "sensor.travel_per_turn", "sensor.rate_hz", "home.timeout_s", "home.max_effort"]
+        [
+            "kp",
+            "kd",
+            "ki",
+            "kv",
+            "max_kp",
+            "max_kd",
+            "max_ki",
+            "max_kv",
+            "max_effort",
+            "ramp_speed",
+            "velocity_filter_hz",
+            "actuator.stall_torque",
+            "actuator.no_load_speed",
+            "sensor.counts_per_turn",
+            "sensor.travel_per_turn",
+            "sensor.rate_hz",
+            "home.timeout_s",
+            "home.max_effort",
+        ]
     ),
     st.sampled_from([5e-324, 1e-300, 1e-30, 1e30, 1e300, 1.7e308]),
     st.sampled_from([0.0, 2.0]),

@@ -6,7 +6,6 @@ from torklet_protocol.viper import micropython, new_bytes, ptr8
 
 BOOT_ID = 0x1234567
 MPU, AK8963, AS5600 = 0x68, 0x0C, 0x36
-_BUFFER_BYTES = 4096
 _ENODEV = 19
 
 
@@ -17,12 +16,12 @@ def _copy(source: ptr8, start: int, destination: ptr8, count: int):
 
 
 class Console:
-    """Reads `incoming[taken:arrived]`. The last write is in `written[:written_bytes]`."""
+    """Reads `incoming[taken:arrived]`. Of the last write it keeps the place, not a copy."""
 
     def __init__(self):
         self.incoming = memoryview(b"")
-        self.taken = self.arrived = self.written_bytes = 0
-        self.written = new_bytes(_BUFFER_BYTES)
+        self.taken = self.arrived = self.written_at = self.written_bytes = 0
+        self.written = memoryview(b"")
 
     def read(self, buffer, size):
         if self.taken == self.arrived:
@@ -33,7 +32,8 @@ class Console:
         return count
 
     def write(self, data, start, count):
-        _copy(data, start, self.written, count)
+        self.written = data
+        self.written_at = start
         self.written_bytes = count
         return count
 

@@ -42,12 +42,9 @@ class Player:
             self.blend(rows[frame], rows[frame + 1], phase / self.rate_hz, self.frame_rate_hz)
 
     def blend(self, row, next_row, fraction, pace_hz):
-        column = 0
-        for joint, kind in self.columns:
-            value = row[column]
-            change = next_row[column] - value
+        for (joint, kind), value, next_value in zip(self.columns, row, next_row):
+            change = next_value - value
             value += change * fraction
-            column += 1
             if kind == POSITION_AND_SLOPE:
                 joint.demand_position = value
                 joint.demand_velocity = change * pace_hz
