@@ -65,15 +65,13 @@ def update(
             if gain:
                 shift = records[term + SHIFT]
                 value = records[term + _INPUT]
-                size = value if value > 0 else -value
-                # A small gain takes over the shift, or its term would saturate too soon.
-                while size > _MAX_INPUT >> shift and gain <= MAX_GAIN >> 1:
-                    gain <<= 1
-                    shift -= 1
-                if size > _MAX_INPUT >> shift:
-                    value = _MAX_INPUT if value > 0 else -_MAX_INPUT
-                else:
-                    value <<= shift
+                while value > _MAX_INPUT >> shift or value < -_MAX_INPUT >> shift:
+                    if gain > MAX_GAIN >> 1:
+                        value = (_MAX_INPUT if value > 0 else -_MAX_INPUT) >> shift
+                    else:  # a small gain takes over the shift, or its term would saturate too soon
+                        gain <<= 1
+                        shift -= 1
+                value <<= shift
                 product = (value >> 15) * gain + (((value & 0x7FFF) * gain + 0x4000) >> 15)
 
         # Past the speed limit, a joint may only be slowed down.
