@@ -40,6 +40,8 @@ class Devices:
         self._drivers: list[object] = [None] * len(settings)
         self._tasks: list[Callable[[], object]] = [_nothing] * len(settings)
         self._count = len(settings)
+        self._safeguards: list[Callable[[], object]] = []
+        self._recoveries: list[Callable[[], object]] = []
         self.actuators: list[Callable[[], object]] = []
 
     def start(self) -> int:
@@ -53,12 +55,29 @@ class Devices:
                     missing = device if missing < 0 else missing
         return missing
 
-    def forget(self, device: int) -> None:
-        """Have `start` set a sensor up again: one that lost its power has lost its settings."""
-        if not hasattr(self._drivers[device], "drive"):
-            self._drivers[device] = None
-            self._tasks[device] = _nothing
-        self._records[device * RECORD + _MISSES] = 0
+    def make_safe(self) -> None:
+        """Apply each joint's `power` at once."""
+        for make_safe in self._safeguards:
+            try:
+                make_safe()
+            except Exception:
+                pass  # one broken output must not leave the others live
+
+    def recover(self, device: int) -> None:
+        """Clear the devices' own faults, and have `start` set up again the sensor `device`, if any.
+
+        One that has lost its power has lost its settings too.
+        """
+        if device >= 0:
+            self._records[device * RECORD + _MISSES] = 0
+            if not hasattr(self._drivers[device], "drive"):
+                self._drivers[device] = None
+                self._tasks[device] = _nothing
+        for recover in self._recoveries:
+            try:
+                recover()
+            except OSError:
+                pass  # its next turn reports it again
 
     @micropython.viper
     def sense(self, elapsed_ticks: int) -> int:
@@ -97,3 +116,6 @@ class Devices:
         self._tasks[device] = getattr(driver, "sense", _nothing)
         if hasattr(driver, "drive"):
             self.actuators.append(driver.drive)
+            self._safeguards.append(getattr(driver, "make_safe", driver.drive))
+        if hasattr(driver, "recover"):
+            self._recoveries.append(driver.recover)

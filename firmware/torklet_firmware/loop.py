@@ -7,6 +7,8 @@ from torklet_firmware.boards import open_board
 from torklet_firmware.deadline import Deadline
 from torklet_firmware.robot import Robot
 
+_FEEDS_PER_S = 25
+
 
 def main() -> None:
     """Run the bundle in the current folder until Ctrl-C, then leave the outputs safe."""
@@ -21,9 +23,12 @@ def main() -> None:
         board.console.claim()
         deadline = Deadline(robot.memory["deadline"], robot.rate_hz, board.now_us, board.sleep_us)
         tick, wait = robot.tick, deadline.wait
+        feed, ticks_per_feed = board.watchdog.feed, robot.rate_hz // _FEEDS_PER_S
         tick(1)
         while True:
-            tick(wait())
+            for _ in range(ticks_per_feed):
+                tick(wait())
+            feed()
     finally:
         robot.shut_down()
         board.console.release()

@@ -29,6 +29,7 @@ JOINT_VECTORS = (
     "target",  # what the limits let through
     "target_velocity",
     "effort",
+    "measured_effort",  # from actuators that report it
     "power",
 )
 

@@ -21,6 +21,13 @@ if TYPE_CHECKING:
 
     from torklet_firmware.boards.board import Board
 
+_DEVICE_FAULTS = (
+    codes.DEVICE_MISSING,
+    codes.DEVICE_SILENT,
+    codes.DEVICE_ALARM,
+    codes.FEEDBACK_LOST,
+)
+
 
 class Robot:
     def __init__(self, board: "Board", settings: "dict[str, Any]") -> None:
@@ -38,6 +45,7 @@ class Robot:
         self._pd = memory["pd"]
         self._quaternion = memory["quaternion"]
         self._max_tilt = settings["max_tilt"]
+        self._alarm = memory["alarm"]
         self._blind_joint = -1
 
         self.outbox = Outbox(board.console, memory["outbox"])
@@ -52,12 +60,13 @@ class Robot:
         with open("description.bin", "rb") as file:
             commands = Commands(self, memoryview(file.read()), settings["window_bytes"])
         self._link = Link(board.console, self.outbox, commands, memory)
-        self._devices = Devices(board, memory, settings["devices"])
+        self.devices = Devices(board, memory, settings["devices"])
 
     def start_devices(self) -> int:
-        missing = self._devices.start()
+        missing = self.devices.start()
         if missing < 0:
             return codes.DONE
+        self._check_alarm()  # it may say which of a driver's parts it was
         self.supervisor.trip(codes.DEVICE_MISSING, missing)
         return codes.FAULT_LATCHED
 
@@ -79,28 +88,32 @@ class Robot:
     def arm(self, tethered: bool) -> int:
         # Checked first, so that what would trip at once never gets power.
         self._check_pose(self.supervisor.words[STATE] == codes.ARMED)
-        return self.supervisor.arm(tethered)
+        result = self.supervisor.arm(tethered)
+        if result == codes.DONE:
+            self.board.watchdog.start()
+        return result
 
     def clear_fault(self) -> int:
         words = self.supervisor.words
         fault, subject = words[FAULT], words[FAULT_SUBJECT]
         self.supervisor.clear_fault()
-        if fault == codes.DEVICE_SILENT:
-            self._devices.forget(subject)
-        elif fault != codes.DEVICE_MISSING:
+        if fault not in _DEVICE_FAULTS:
             return codes.DONE
-        self._stop_holding()  # starting a device stalls the loop
+        self._stop_holding()  # what follows stalls the loop
+        self._alarm[0] = 0
+        self.devices.recover(subject if fault == codes.DEVICE_SILENT else -1)
         return self.start_devices()
 
     def shut_down(self) -> None:
         """Leave the outputs safe with no loop to look after them."""
         self.supervisor.disarm()
         self._stop_holding()
+        self.board.watchdog.relax()
 
     @micropython.viper
     def _sense(self, elapsed_ticks: int):
         joints = self.joints
-        silent_device = self._devices.sense(elapsed_ticks)
+        silent_device = self.devices.sense(elapsed_ticks)
         self._blind_joint = feedback.update(
             self._feedback,
             joints.count,
@@ -111,6 +124,8 @@ class Robot:
             self.rate_hz,
             elapsed_ticks,
         )
+        if ptr32(self._alarm)[0]:
+            self._check_alarm()
         if int(silent_device) >= 0:
             self.supervisor.trip(codes.DEVICE_SILENT, silent_device)
 
@@ -147,7 +162,7 @@ class Robot:
             joints.effort,
             joints.number,
         )
-        for drive in self._devices.actuators:
+        for drive in self.devices.actuators:
             drive()
 
     @micropython.viper
@@ -163,6 +178,11 @@ class Robot:
         max_tilt = int(self._max_tilt)
         if max_tilt and int(guards.tilt(self._quaternion)) > max_tilt:
             self.supervisor.trip(codes.TILT_LIMIT)
+
+    def _check_alarm(self) -> None:
+        if self._alarm[0]:
+            self.supervisor.trip(codes.DEVICE_ALARM, self._alarm[0] - 1)
+            self._alarm[0] = 0
 
     def _brake_blind_joints(self) -> None:
         for joint in range(self.joints.number):
@@ -184,8 +204,4 @@ class Robot:
     def _stop_holding(self) -> None:
         for joint in range(self.joints.number):
             self.supervisor.stop_holding(joint)
-        for drive in self._devices.actuators:
-            try:
-                drive()
-            except Exception:
-                pass  # one broken output must not leave the others live
+        self.devices.make_safe()

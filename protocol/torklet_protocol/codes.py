@@ -35,6 +35,7 @@ DEVICE_MISSING = const(7)  # device
 DEVICE_SILENT = const(8)  # device
 HOMING_FAILED = const(9)  # joint
 TRAJECTORY_STARVED = const(10)
+DEVICE_ALARM = const(11)  # alarm
 
 # event, with its subject and value
 STATE_CHANGED = const(1)  # -, state

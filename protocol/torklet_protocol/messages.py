@@ -66,7 +66,7 @@ MESSAGES = {
     ACK: ("ack", "request:u8 result:u8", ""),
     STATUS: (
         "status",
-        "sequence:u8 boot_id:i32 tick:i32 state:u8 activity:u8 fault:u8 subject:u8 frame:i32",
+        "sequence:u8 boot_id:i32 tick:i32 state:u8 activity:u8 fault:u8 subject:u16 frame:i32",
         "",
     ),
     EVENT: ("event", "tick:i32 event:u8 subject:u16 value:i32", ""),

@@ -36,7 +36,7 @@ EXAMPLES = {
     "welcome": "c08007c223c22388a9cbedc2e0c2e1c2e0c2e188a9cbed88a9cbed8e7e687ac1",
     "description": "c08107c223c223c223a6ea1167c1",
     "ack": "c08207c223c22350b57fd1c1",
-    "status": "c08307c22388a9cbed88a9cbedc223c223c223c22388a9cbed0ca21d7bc1",
+    "status": "c08307c22388a9cbed88a9cbedc223c223c223c2e0c2e188a9cbedd222e857c1",
     "event": "c0840788a9cbedc223c2e0c2e188a9cbed5115935dc1",
     "telemetry": "c08507c22388a9cbedc223c223f50160ccc1",
 }

@@ -97,6 +97,13 @@ class Input:
         return level
 
 
+class Watchdog:
+    def start(self):
+        pass
+
+    feed = relax = start
+
+
 class MemoryBoard:
     """Stands in for `torklet_firmware.boards.board.Board`."""
 
@@ -104,6 +111,7 @@ class MemoryBoard:
         self.console = Console()
         self.boot_id = BOOT_ID
         self.warnings = memoryview(b"")
+        self.watchdog = Watchdog()
         self.i2c = I2C()
         self.pins = {}
         self.encoders = {}

@@ -1,12 +1,17 @@
 """One module a device, each with a class `Driver(board, memory, settings)`.
 
-The constructor sets the device up; it may allocate and wait, and raises OSError if the device does
-not answer. After that, neither of these may allocate or wait:
+The constructor sets the device up, with its outputs off. It may allocate and wait, and raises
+OSError if the device does not answer. A driver has whichever of these methods it needs:
 
-    sense()  is called at the device's own rate, and raises OSError when a transfer fails.
-             A slow device is read in steps: returning true asks for a call in the next tick.
-    drive()  is called every tick, for an actuator.
+    sense()      At the device's own rate. Raises OSError when a transfer fails. A slow device is
+                 read in steps: returning true asks for another call in the next tick.
+    drive()      Every tick, after the control law.
+    make_safe()  When no tick may follow: applies `power` now, where `drive` would wait its turn.
+    recover()    When a fault is cleared: clears the device's own.
+
+Only the last two may allocate or wait. To raise a fault, a driver writes an alarm's number to
+`memory["alarm"]` for as long as the cause lasts; a constructor may do so before its OSError.
 
 `settings["block"]` names the driver's own words in memory, and `settings["parts"]` lists the parts
-that it serves. Parts that need no bus share one driver, so that they cost one call a tick.
+that it serves. Parts on plain pins, or on one UART, share a driver, and so cost one call a tick.
 """

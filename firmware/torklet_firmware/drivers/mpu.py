@@ -40,7 +40,7 @@ class Driver:
         board.sleep_ms(100)  # its start-up time, should we be the quicker to boot
         chip_id = i2c.readfrom_mem(address, _WHO_AM_I, 1)[0]
         if chip_id not in _KNOWN_IDS:
-            board.warn(f"{settings['key']} has the unknown chip id {chip_id:#04x}; trying it as is")
+            board.warn(f"{part['key']} has the unknown chip id {chip_id:#04x}; trying it as is")
         write(_POWER, _RESET)
         board.sleep_ms(100)
         write(_POWER, _AWAKE_ON_GYRO_CLOCK)

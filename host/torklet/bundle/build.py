@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from torklet.bundle.devices import add_devices, plan_tasks
+from torklet.bundle.devices import add_devices
 from torklet.bundle.exposure import add_channels, add_parameters, add_setpoints
 from torklet.bundle.image import Image, record
 from torklet.bundle.joints import ScaledJoint, add_joints
+from torklet.bundle.schedule import plan_tasks
 from torklet.bundle.trajectories import Pool, add_trajectories
 from torklet.link.description import Description
 from torklet.robot.folder import Robot
@@ -42,14 +43,14 @@ def build_bundle(robot: Robot) -> Bundle:
     image.add("deadline", [0] * deadline.WORDS)
     _add_link(image, chip, settings.rate_hz)
     image.add("supervisor", _supervisor_words(settings))
-    drivers, addresses = add_devices(image, settings, tasks)
-    switches = {name: addresses[f"sensors.{name}"] for name in settings.sensors}
+    drivers = add_devices(image, settings, tasks, joints)
+    switches = {name: drivers.addresses[f"sensors.{name}"] for name in settings.sensors}
     add_joints(image, joints, switches)
     pool = add_trajectories(image, robot, entries)
     image.add("standalone", _standalone_words(settings, pool, switches))
     add_setpoints(image, joints)
     parameters = add_parameters(image, joints)
-    channels = add_channels(image, settings, joints, addresses)
+    channels = add_channels(image, settings, joints, drivers.addresses)
 
     max_tilt = settings.safety.max_tilt
     firmware_settings = {
@@ -60,7 +61,7 @@ def build_bundle(robot: Robot) -> Bundle:
         "max_tilt": round(math.sin(max_tilt / 2) ** 2 * 2**28) if max_tilt else 0,
         "window_bytes": chip.input_buffer_bytes - _BEYOND_WINDOW_BYTES,
         "buses": {name: bus.model_dump() for name, bus in settings.buses.items()},
-        "devices": drivers,
+        "devices": drivers.settings,
         "blocks": image.blocks,
     }
     files = firmware_sources() | {
@@ -78,7 +79,8 @@ def build_bundle(robot: Robot) -> Bundle:
         joints=entries,
         channels=channels,
         parameters=parameters,
-        devices=[task.title() for task in tasks],
+        devices=[task.title for task in tasks],
+        alarms=drivers.alarms,
         trajectories=pool.entries,
         slots=pool.slots,
         free_offset_words=len(pool.data) // 4,

@@ -63,15 +63,13 @@ def add_parameters(image: Image, joints: list[ScaledJoint]) -> list[Parameter]:
         joint, key = scaled.joint, f"joints.{scaled.name}"
         speed_at = image.address("limits", scaled.index * limits.RECORD + limits.MAX_SPEED)
         expose(f"{key}.max_speed", f"{joint.unit}/s", formats.VELOCITY, speed_at, scaled.max_speed)
-        if joint.actuator.CLOSES_LOOP:
-            continue
-        effort_at = image.address("pd", scaled.index * pd.RECORD + pd.MAX_EFFORT)
-        expose(
-            f"{key}.max_effort", joint.effort_unit, scaled.effort_scale, effort_at, pd.FULL_EFFORT
-        )
-        for name, gain in scaled.gains.items():
-            gain_at = _gain_address(image, scaled, name)
-            expose(f"{key}.{name}", joint.gain_unit(name), gain.scale, gain_at, gain.most)
+        for name in joint.actuator.tunables():
+            if name == "max_effort":
+                at = image.address("pd", scaled.index * pd.RECORD + pd.MAX_EFFORT)
+                expose(f"{key}.{name}", joint.effort_unit, scaled.effort_scale, at, pd.FULL_EFFORT)
+            else:
+                gain, at = scaled.gains[name], _gain_address(image, scaled, name)
+                expose(f"{key}.{name}", joint.gain_unit(name), gain.scale, at, gain.most)
     image.add_records("parameters", records)
     return parameters
 
@@ -129,7 +127,10 @@ def _joint_channels(image: Image, scaled: ScaledJoint) -> Iterator[Exposed]:
     if joint.feedback.measured:
         yield position(f"{name}.position", "position")
         yield velocity(f"{name}.velocity", "velocity")
-    if not joint.actuator.CLOSES_LOOP:
+    if joint.actuator.measures_effort():
+        address, unit = image.address("measured_effort", scaled.index), joint.effort_unit
+        yield _channel(f"{name}.effort", address, 4, unit, scaled.effort_scale, note="measured")
+    elif not joint.actuator.closes_loop():
         address, unit = image.address("effort", scaled.index), joint.effort_unit
         yield _channel(
             f"{name}.effort", address, 2, unit, scaled.effort_scale, _EFFORT_SHIFT, note="commanded"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from torklet import formats
 from torklet.bundle.image import Image, record
+from torklet.devices.base import JointFacts
 from torklet.errors import InputError
 from torklet.link.description import JointEntry
 from torklet.robot.joint import GAINS, Joint
@@ -41,8 +42,7 @@ class ScaledJoint:
         self.joint: Joint = settings.joints[name]
         self.index = list(settings.joints).index(name)
         self._rate_hz = settings.rate_hz
-        sensor = self.joint.sensor
-        self._period_ticks = settings.period_ticks(sensor) if sensor else 1
+        self._period_ticks = settings.period_ticks(self.joint.sensor or self.joint.actuator)
         if not _EFFORT_BOUNDS[0] <= self.joint.effort_limit <= _EFFORT_BOUNDS[1]:
             raise self._error("max_effort", f"is {self.joint.effort_limit:g}. Check the units.")
         self.effort_scale = self.joint.effort_limit * formats.EFFORT_SHARE
@@ -63,6 +63,19 @@ class ScaledJoint:
                 gains["kp"].scale,
                 gains["kd"].scale,
             ),
+        )
+
+    def facts(self) -> JointFacts:
+        joint = self.joint
+        return JointFacts(
+            index=self.index,
+            control=joint.control,
+            travel=joint.travel,
+            max_speed=joint.speed_limit,
+            max_effort=joint.effort_limit,
+            safe_action=joint.safe_action,
+            gain_scales={name: gain.scale for name, gain in self.gains.items()},
+            max_gains={name: gain.most * gain.scale for name, gain in self.gains.items()},
         )
 
     def first_reading(self) -> tuple[int, int]:

@@ -14,6 +14,7 @@ class Settings(JointSensor):
     reversed: bool = False
 
     BUS_KINDS = ("i2c",)
+    FASTEST_I2C_HZ = 1_000_000
 
     def bus_address(self) -> int:
         return as5600.ADDRESS

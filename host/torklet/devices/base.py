@@ -1,13 +1,15 @@
 """The roles that a device can play, and what the host must know about each."""
 
 from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from pydantic import Field
 
+from torklet.devices.bus import Bus
 from torklet.schema import SampleRate, Table
-from torklet_sim.chips import PinUse
+from torklet_sim.chips import Chip, PinUse
 
 
 @dataclass(frozen=True)
@@ -15,7 +17,13 @@ class JointFacts:
     """What a driver may need to know about the joint that it serves."""
 
     index: int
+    control: str
+    travel: list[float] | None
+    max_speed: float
     max_effort: float
+    safe_action: str
+    gain_scales: Mapping[str, float]  # SI for one step of each gain's word in the `pd` block
+    max_gains: Mapping[str, float]
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,29 @@ class Timing:
     @property
     def rate_hz(self) -> float:
         return self.loop_rate_hz / self.period_ticks
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a device stands in the robot."""
+
+    key: str
+    timing: Timing
+    first_alarm: int  # what its driver writes to the `alarm` word to raise the first of `alarms()`
+    _joint: JointFacts | None = None
+
+    @property
+    def joint(self) -> JointFacts:
+        assert self._joint is not None
+        return self._joint
+
+
+@dataclass(frozen=True)
+class Load:
+    """An estimate of what one sample costs."""
+
+    steps_us: list[float]  # how long the loop waits for it, tick by tick
+    bus_us: float  # how long the bus is taken
 
 
 @dataclass(frozen=True)
@@ -55,6 +86,7 @@ class Device(Table):
     sim: dict[str, Any] = Field(default_factory=dict)
 
     BUS_KINDS: ClassVar[tuple[str, ...]] = ()
+    FASTEST_I2C_HZ: ClassVar[int] = 400_000
     SHARES_DRIVER: ClassVar[bool] = False  # one driver serves all such parts on a bus
 
     def bus_name(self) -> str | None:
@@ -75,23 +107,54 @@ class Device(Table):
         return getattr(self, "frequency_hz", None)
 
     def encoder_units(self) -> int:
+        """Pulse counters. Its driver is told the number of its own, as `unit`."""
         return 0
 
     def transfers(self, timing: Timing) -> list[int]:
         """The bytes that a sample puts on its bus, addresses included, tick by tick."""
         return []
 
+    @classmethod
+    def load(cls, devices: Sequence[Self], bus: Bus, timing: Timing, chip: Chip) -> Load:
+        """Of all the parts that share one driver. By default, that of their `transfers`."""
+        sizes = [size for device in devices for size in device.transfers(timing)]
+        steps_us = [bus.transfer_us(size, chip) for size in sizes]
+        return Load(steps_us, sum(steps_us))
+
+    def bus_problem(self, bus: Bus) -> str | None:
+        """Why it cannot work on this bus, worded to follow its key."""
+        if bus.kind == "i2c" and bus.frequency_hz > self.FASTEST_I2C_HZ:
+            return f"takes I2C at {self.FASTEST_I2C_HZ} Hz at most. Lower its bus's frequency_hz."
+        return None
+
+    def alarms(self) -> list[str]:
+        """The faults that its driver can raise, each with its likely cause, to follow its key."""
+        return []
+
     def firmware_settings(self, timing: Timing) -> dict[str, Any]:
         """What its driver's constructor is given."""
         return self.model_dump(exclude={"driver", "sim", "compass", "calibration"})
 
-    def record(self, joint: JointFacts | None) -> list[int]:
+    def record(self, place: Place) -> list[int]:
         """Its words in the driver's block."""
         return []
 
 
 class Actuator(Device):
-    CLOSES_LOOP: ClassVar[bool] = False  # it follows a position itself, and takes no gains
+    def closes_loop(self) -> bool:
+        """Whether it follows the `target` vectors by itself; otherwise it is given `effort`."""
+        return False
+
+    def tunables(self) -> tuple[str, ...]:
+        """The joint's settings that have an effect on it."""
+        return () if self.closes_loop() else ("kp", "kd", "ki", "kv", "max_effort")
+
+    def controls(self) -> tuple[str, ...]:
+        return ("position",) if self.closes_loop() else ("position", "velocity")
+
+    def measures_effort(self) -> bool:
+        """Whether its driver fills in the `measured_effort` vector."""
+        return False
 
     @abstractmethod
     def max_effort(self) -> float: ...

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from torklet.devices.base import JointFacts, Reading, Sensor, Timing
+from torklet.devices.base import Place, Reading, Sensor, Timing
 from torklet.schema import Pin
 from torklet_firmware.drivers import digital
 from torklet_sim.chips import PinUse
@@ -25,7 +25,7 @@ class Settings(Sensor):
         pull = ("up" if self.active_low else "down") if self.pull else None
         return {"pin": self.pin, "pull": pull}
 
-    def record(self, joint: JointFacts | None) -> list[int]:
+    def record(self, place: Place) -> list[int]:
         words = [0] * digital.RECORD
         words[digital.OPEN_LEVEL] = int(self.active_low)
         return words

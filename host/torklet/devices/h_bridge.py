@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from torklet.devices.base import Actuator, JointFacts
+from torklet.devices.base import Actuator, Place
 from torklet.schema import Pin, Positive
 from torklet_firmware.drivers import h_bridge
 from torklet_sim.chips import PinUse
@@ -35,11 +35,10 @@ class Settings(Actuator):
     def drag(self) -> float:
         return self.stall_torque / self.no_load_speed  # back-EMF
 
-    def record(self, joint: JointFacts | None) -> list[int]:
-        assert joint is not None
-        duty = round(joint.max_effort / self.stall_torque * 2**15)
+    def record(self, place: Place) -> list[int]:
+        duty = round(place.joint.max_effort / self.stall_torque * 2**15)
         words = [0] * h_bridge.RECORD
-        words[h_bridge.JOINT] = joint.index
+        words[h_bridge.JOINT] = place.joint.index
         words[h_bridge.FULL_DUTY] = -duty if self.reversed else duty
         words[h_bridge.HAS_PWM_PIN] = int(self.pwm is not None)
         return words

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from torklet import formats
-from torklet.devices.base import Actuator, Feedback, JointFacts
+from torklet.devices.base import Actuator, Feedback, Place
 from torklet.schema import Interval, Pair, Pin, problem
 from torklet_firmware.drivers import hobby_servo
 from torklet_sim.chips import PinUse
@@ -20,7 +20,6 @@ class Settings(Actuator):
     frequency_hz: Annotated[int, Field(ge=20, le=560)] = 50
 
     SHARES_DRIVER = True
-    CLOSES_LOOP = True
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -37,6 +36,9 @@ class Settings(Actuator):
     def pins(self) -> dict[str, PinUse]:
         return {"pin": "pwm"}
 
+    def closes_loop(self) -> bool:
+        return True
+
     def max_effort(self) -> float:
         return 1.0  # unknown, and never commanded
 
@@ -49,13 +51,12 @@ class Settings(Actuator):
     def feedback(self) -> Feedback:
         return Feedback(formats.POSITION, hobby_servo.COUNT_MASK, count_at_zero=0, measured=False)
 
-    def record(self, joint: JointFacts | None) -> list[int]:
-        assert joint is not None
+    def record(self, place: Place) -> list[int]:
         (lower, lower_us), (upper, upper_us) = sorted(zip(self.angles, self.pulse_us, strict=True))
         span = (upper - lower) / formats.POSITION
         shift = max(0, math.ceil(math.log2(span)) - 14)
         words = [0] * hobby_servo.RECORD
-        words[hobby_servo.JOINT] = joint.index
+        words[hobby_servo.JOINT] = place.joint.index
         words[hobby_servo.REST] = round(self.rest / formats.POSITION)
         words[hobby_servo.LOWER] = round(lower / formats.POSITION)
         words[hobby_servo.UPPER] = round(upper / formats.POSITION)

@@ -2,7 +2,7 @@
 
 import math
 
-from torklet.devices.base import Feedback, JointFacts, JointSensor
+from torklet.devices.base import Feedback, JointSensor, Place
 from torklet.schema import Pin, Positive
 from torklet_firmware.drivers import quadrature
 from torklet_sim.chips import PinUse
@@ -27,8 +27,7 @@ class Settings(JointSensor):
         travel = self.travel_per_turn / self.counts_per_turn
         return Feedback(-travel if self.reversed else travel, quadrature.COUNT_MASK)
 
-    def record(self, joint: JointFacts | None) -> list[int]:
-        assert joint is not None
+    def record(self, place: Place) -> list[int]:
         words = [0] * quadrature.RECORD
-        words[quadrature.JOINT] = joint.index
+        words[quadrature.JOINT] = place.joint.index
         return words

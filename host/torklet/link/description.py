@@ -56,6 +56,7 @@ class Description(_Entry):
     channels: list[Channel]
     parameters: list[Parameter]
     devices: list[str]
+    alarms: list[str]
     trajectories: list[TrajectoryEntry]  # bundled, by slot
     slots: int
     free_offset_words: int

@@ -15,7 +15,7 @@ from torklet_protocol import framing, messages
 
 FIXED_BYTES = 5  # the subscription and the tick
 _ESCAPE_FACTOR = 1.04  # 1.6 % on random bytes, and more on small numbers, which are often 3
-_STATUS_BYTES_PER_S = (17 + framing.OVERHEAD_BYTES) * _ESCAPE_FACTOR / HEARTBEAT_S
+_STATUS_BYTES_PER_S = (18 + framing.OVERHEAD_BYTES) * _ESCAPE_FACTOR / HEARTBEAT_S
 _TELEMETRY_SHARE = 0.92  # the rest is for acknowledgements and events
 
 

@@ -38,6 +38,7 @@ _FAULTS = {
     codes.FEEDBACK_LOST: "feedback lost: {joint} has no fresh position. Check its sensor's wiring.",
     codes.DEVICE_MISSING: "device missing: {device} does not answer. Check its wiring and power.",
     codes.DEVICE_SILENT: "device silent: {device} stopped answering. A wire may have come loose.",
+    codes.DEVICE_ALARM: "{alarm}",
     codes.HOMING_FAILED: (
         "homing failed: {joint} found no home within home.timeout_s."
         " Check the switch or stop, and the sign of home.velocity."
@@ -51,7 +52,9 @@ _FAULTS = {
 def fault_text(fault: int, subject: int, description: Description) -> str:
     joints = [joint.name for joint in description.joints]
     return _FAULTS.get(fault, f"fault number {fault}.").format(
-        joint=_pick(joints, subject), device=_pick(description.devices, subject)
+        joint=_pick(joints, subject),
+        device=_pick(description.devices, subject),
+        alarm=_pick(description.alarms, subject),
     )
 
 

@@ -66,13 +66,19 @@ class Joint(Table):
         return self
 
     def _check_gains(self) -> None:
-        if self.actuator.CLOSES_LOOP:
-            for key in (*GAINS, "max_effort"):
-                if key in self.model_fields_set:
-                    raise problem(f"has no effect on a {self.actuator.driver}. Remove it.", key)
-            if self.control == "velocity":
-                raise problem(f'must be "position" for a {self.actuator.driver}.', "control")
-        elif not {"kp", "kd"} & self.model_fields_set:
+        actuator = self.actuator
+        for key in (*GAINS, "max_effort"):
+            if key in self.model_fields_set and key not in actuator.tunables():
+                raise problem(f"has no effect on this {actuator.driver}. Remove it.", key)
+        if self.control not in actuator.controls():
+            raise problem(
+                f'must be "{actuator.controls()[0]}" for this {actuator.driver}.', "control"
+            )
+        if self.home and self.home.method == "stop" and actuator.closes_loop():
+            raise problem(
+                f'cannot be "stop" for this {actuator.driver}. Use a switch.', "home.method"
+            )
+        if "kp" in actuator.tunables() and not {"kp", "kd"} & self.model_fields_set:
             raise problem(f"is missing: the stiffness, in {self.gain_unit('kp')}.", "kp")
         for name in GAINS:
             if self.gain(name) > self.max_gain(name):

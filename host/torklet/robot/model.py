@@ -5,6 +5,7 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+from torklet.devices.bus import Bus
 from torklet.errors import InputError
 from torklet.robot.folder import Robot
 from torklet.robot.settings import Part, Settings
@@ -22,9 +23,7 @@ def describe_hardware(robot: Robot) -> hardware.Hardware:
         model_xml=xml,
         joints=tuple(settings.joints),
         parts=tuple(_physical(part, settings) for part in settings.parts()),
-        buses={
-            name: hardware.Bus(bus.kind, bus.id, bus.pins()) for name, bus in settings.buses.items()
-        },
+        buses={name: _physical_bus(bus) for name, bus in settings.buses.items()},
         imu_site=settings.imu.site if settings.imu else None,
         assets=_assets(robot.folder) if "file" in xml else {},
     )
@@ -71,9 +70,16 @@ def _assets(folder: Path) -> dict[str, bytes]:
     }
 
 
+def _physical_bus(bus: Bus) -> hardware.Bus:
+    direction = {} if bus.direction is None else {"direction": bus.direction}
+    return hardware.Bus(bus.kind, bus.id, bus.pins() | direction)
+
+
 def _physical(part: Part, settings: Settings) -> hardware.Part:
     device = part.device
     told, sim = device.model_dump(exclude={"driver", "sim"}), dict(device.sim)
+    if (bus := settings.buses.get(device.bus_name() or "")) and bus.kind == "uart":
+        told["baud_rate"] = bus.baud_rate
     if settings.imu and device is settings.imu.compass:
         told["mounting"] = settings.imu.sim.get("mounting", settings.imu.mounting)
     for name, joint in settings.joints.items():

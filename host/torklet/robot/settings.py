@@ -9,10 +9,11 @@ from pydantic import AfterValidator, Field
 
 from torklet.devices import by_driver
 from torklet.devices.base import Device, Sensor
+from torklet.devices.bus import Bus
 from torklet.devices.imu import Imu
 from torklet.errors import suggest
 from torklet.robot.joint import Joint
-from torklet.schema import Pin, Positive, Table, problem
+from torklet.schema import Positive, Table, problem
 from torklet_sim.chips import chip_names
 
 FORMAT = 1
@@ -55,17 +56,6 @@ def _repeat(value: Any) -> bool | int:
 
 Name = Annotated[str, AfterValidator(_plain_name)]
 JointName = Annotated[Name, AfterValidator(_joint_name)]
-
-
-class Bus(Table):
-    kind: Literal["i2c"]
-    id: int
-    scl: Pin | None = None
-    sda: Pin | None = None
-    frequency_hz: Annotated[int, Field(ge=10_000, le=1_000_000)] = 400_000
-
-    def pins(self) -> dict[str, Pin]:
-        return {role: pin for role in ("scl", "sda") if (pin := getattr(self, role)) is not None}
 
 
 class Playback(Table):

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from torklet.devices.bus import Bus
 from torklet.errors import suggest
-from torklet.robot.settings import Settings
+from torklet.robot.settings import Part, Settings
 from torklet_sim.chips import Chip, PinUse
 from torklet_sim.hardware import Pin
 
@@ -22,8 +23,8 @@ def _bus_problems(settings: Settings, chip: Chip) -> Iterator[str]:
     for name, bus in settings.buses.items():
         if problem := chip.bus_problem(bus.kind, bus.id, bus.pins()):
             yield f"buses.{name}: {problem}."
-        elif not chip.buses[bus.kind][bus.id] and len(bus.pins()) < 2:
-            yield f"buses.{name} needs both its pins, scl and sda, on the {chip.title}."
+        elif not chip.buses[bus.kind][bus.id] and len(bus.pins()) < len(bus.wires):
+            yield f"buses.{name} needs its pins, {', '.join(bus.wires)}, on the {chip.title}."
         if (first := opened.setdefault((bus.kind, bus.id), name)) != name:
             yield f"buses.{name}.id = {bus.id} is taken by buses.{first}. Give it another id."
 
@@ -37,13 +38,37 @@ def _bus_problems(settings: Settings, chip: Chip) -> Iterator[str]:
             yield f"{part.key}.bus = {bus_name!r} is not among the [buses]. {hint}"
         elif settings.buses[bus_name].kind not in part.device.BUS_KINDS:
             yield f"{part.key}.bus must be of kind {' or '.join(part.device.BUS_KINDS)}."
+        elif problem := part.device.bus_problem(settings.buses[bus_name]):
+            yield f"{part.key} {problem}"
+        elif problem := _sharing_problem(settings, part, bus_name):
+            yield problem
         elif address is not None:
             first = addresses.setdefault((bus_name, address), part.key)
             if first != part.key:
                 yield (
-                    f"{part.key} and {first} both answer at {address:#04x} on bus {bus_name}."
-                    " Move one to another bus or address."
+                    f"{part.key} and {first} both answer at {address_text(settings.buses[bus_name], address)} on bus {bus_name}."
+                    " Move one to another bus, or give it another."
                 )
+
+
+def address_text(bus: Bus, address: int) -> str:
+    return f"id {address}" if bus.kind == "uart" else f"{address:#04x}"
+
+
+def _sharing_problem(settings: Settings, part: Part, bus_name: str) -> str | None:
+    """A UART has one driver, which talks to all its devices in one exchange."""
+    if settings.buses[bus_name].kind != "uart":
+        return None
+    first = next(other for other in settings.parts() if other.device.bus_name() == bus_name)
+    if first.key == part.key:
+        return None
+    if first.device.driver != part.device.driver or not part.device.SHARES_DRIVER:
+        return (
+            f"{part.key} cannot share bus {bus_name} with {first.key}. Give it a UART of its own."
+        )
+    if settings.period_ticks(first.device) != settings.period_ticks(part.device):
+        return f"{part.key} shares bus {bus_name} with {first.key}. Give both the same rate_hz."
+    return None
 
 
 def _pin_problems(settings: Settings, chip: Chip) -> Iterator[str]:
@@ -51,6 +76,8 @@ def _pin_problems(settings: Settings, chip: Chip) -> Iterator[str]:
     for name, bus in settings.buses.items():
         pins = chip.buses[bus.kind].get(bus.id) or bus.pins()
         claims += [(f"buses.{name}.{role}", pin, None) for role, pin in pins.items()]
+        if bus.direction is not None:
+            claims.append((f"buses.{name}.direction", bus.direction, "output"))
     for part in settings.parts():
         uses = part.device.pins().items()
         claims += [(f"{part.key}.{key}", getattr(part.device, key), use) for key, use in uses]
