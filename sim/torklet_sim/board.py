@@ -18,9 +18,9 @@ from torklet_sim.guest import wire
 from torklet_sim.guest_process import GuestProcess
 from torklet_sim.hardware import Hardware
 from torklet_sim.interpreter import Interpreter, find_interpreter
-from torklet_sim.loader import stage
 from torklet_sim.peripherals import Peripherals, RefusedError
 from torklet_sim.serial_link import SerialLine
+from torklet_sim.storage import Storage
 from torklet_sim.world import World
 
 _USB_RETRY_NS = 1_000_000  # how soon bytes that found no room are offered again
@@ -30,6 +30,7 @@ class VirtualBoard:
     """Boots `main.py` from `files`. Time passes only inside `run_until`.
 
     What the board does depends on the seed and on when the host writes, not on the step size.
+    An `interactive` board also prints its boot text, and offers the REPL when `main.py` ends.
     """
 
     _guest: GuestProcess
@@ -43,7 +44,9 @@ class VirtualBoard:
         seed: int = 0,
         interpreter: Interpreter | None = None,
         world: World | None = None,
+        interactive: bool = False,
     ) -> None:
+        self._is_interactive = interactive
         self._chip = load_chip(hardware.chip)
         self.world = world or World(hardware, seed)
         self.interpreter = interpreter or find_interpreter()
@@ -66,9 +69,7 @@ class VirtualBoard:
         }
         with ExitStack() as cleanup:
             folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="torklet-board-"))
-            self._file_system = Path(folder) / "flash"
-            self._file_system.mkdir()
-            stage(files, self._file_system, viper=self.interpreter.has_viper, meter=True)
+            self.storage = Storage(Path(folder), files, viper=self.interpreter.has_viper)
             self._boot(0, wire.POWER_ON_RESET)
             self._cleanup = cleanup.pop_all()
 
@@ -86,6 +87,16 @@ class VirtualBoard:
     @property
     def now_s(self) -> float:
         return self._now_ns / 1e9
+
+    @property
+    def input_backlog_s(self) -> float:
+        return self._to_board.backlog_ns(self._now_ns) / 1e9
+
+    def power_cycle(self) -> None:
+        """Cut the board's supply, and restore it. Only its files are kept."""
+        self._guest.close()
+        self.world.wiring.release_all()
+        self._boot(self._now_ns + 1_000_000 * self._chip.timing.reboot_ms, wire.POWER_ON_RESET)
 
     def write(self, data: bytes) -> None:
         """Start sending to the board, behind whatever is still on its way."""
@@ -118,7 +129,7 @@ class VirtualBoard:
         self._boot_ns, self._reset_cause = time_ns, cause
         self._peripherals = Peripherals(self._chip, self.world.wiring)
         self._held_record = None
-        self._guest = GuestProcess(self.interpreter, self._file_system)
+        self._guest = GuestProcess(self.interpreter, self.storage.running)
 
     def _describe(self) -> dict[str, Any]:
         return {
@@ -127,12 +138,15 @@ class VirtualBoard:
             "byte_ns": self._to_host.byte_ns,
             "reset_cause": self._reset_cause,
             "unique_id": self._unique_id,
+            "is_interactive": self._is_interactive,
         }
 
     def _on_call(self, _time_ns: int, _target: int, length: int) -> None:
         name, arguments = json.loads(self._guest.read(length))
         calls: dict[str, Callable[..., object]] = {
             "describe": self._describe,
+            "restage": self.storage.restage,
+            "prepare_typed": self.storage.prepare_typed,
             "random_bytes": lambda count: list(self._random.randbytes(max(count, 0))),
             "open_pin": self._peripherals.open_pin,
             "open_i2c": self._peripherals.open_i2c,

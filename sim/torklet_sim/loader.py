@@ -31,19 +31,26 @@ def stage(sources: Mapping[str, bytes], folder: Path, *, viper: bool, meter: boo
 
     Metered files count their work as they run, and so run only on the virtual board.
     """
+    prepared = {
+        name: prepare(content, viper, meter, name.startswith(_OWN_FOLDERS))
+        for name, content in sources.items()
+        if name.endswith(".py")
+    }
+    write_files({**sources, **prepared}, folder)
+
+
+def write_files(files: Mapping[str, bytes], folder: Path) -> None:
     folder = Path(folder).resolve()
-    for name, content in sources.items():
+    for name, content in files.items():
         path = (folder / name).resolve()
         if folder not in path.parents:
             raise SetupError(f"The file name {name!r} leads outside the board's file system.")
-        if name.endswith(".py"):
-            content = _prepare(content, viper, meter, name.startswith(_OWN_FOLDERS))
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
 
 
 @lru_cache(maxsize=512)
-def _prepare(source: bytes, viper: bool, meter: bool, is_firmware: bool) -> bytes:
+def prepare(source: bytes, viper: bool, meter: bool, is_firmware: bool) -> bytes:
     source = source.removeprefix(codecs.BOM_UTF8)
     try:
         editor = SourceEditor(source)

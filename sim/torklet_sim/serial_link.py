@@ -27,6 +27,10 @@ class SerialLine:
             arrivals_ns += range(start_ns + step, start_ns + step * len(data) + 1, step)
         return arrivals_ns, b"".join(data for _, data in bursts)
 
+    def backlog_ns(self, time_ns: int) -> int:
+        """How long from then the last byte takes to arrive."""
+        return max(0, self._idle_ns - time_ns)
+
     def next_arrival_ns(self) -> int | None:
         return self._bursts[0][0] + self.byte_ns if self._bursts else None
 

@@ -1,6 +1,8 @@
 """The two byte streams that lead to a board. Each has its own idea of time."""
 
+import sys
 import time
+from contextlib import suppress
 from typing import Protocol
 
 import serial
@@ -26,6 +28,20 @@ class Port(Protocol):
     def close(self) -> None: ...
 
 
+def _open_without_reset(port: serial.SerialBase) -> None:
+    """An ESP32 resets while RTS is set without DTR, so RTS must rise last and fall first.
+
+    Linux and macOS raise both at once. DTR has to end up set: native USB sends nothing without it.
+    """
+    if sys.platform == "win32":
+        port.dtr = port.rts = False
+        port.open()
+        port.dtr = True
+        port.rts = True
+    else:
+        port.open()
+
+
 class SerialPort:
     is_real_time = True
 
@@ -35,7 +51,7 @@ class SerialPort:
             self._serial = serial.serial_for_url(
                 name, BAUD_RATE, do_not_open=True, timeout=0.002, write_timeout=1, exclusive=True
             )
-            self._serial.open()
+            _open_without_reset(self._serial)
         except (serial.SerialException, ValueError) as error:
             raise InputError(
                 f"Cannot open {name}: {error}. Check the name and the cable, close any other"
@@ -61,6 +77,8 @@ class SerialPort:
         return bytes(data)
 
     def close(self) -> None:
+        with suppress(OSError):  # a pty has no such line, and an unplugged board has none left
+            self._serial.rts = False
         self._serial.close()
 
     def _lost(self, error: OSError) -> TorkletError:

@@ -77,6 +77,20 @@ def format_exception(error: BaseException) -> str:
     return "".join(line + "\n" for line in lines if not line.startswith('  File "../'))
 
 
+def forget_listings() -> None:
+    """CPython remembers what folders held, and would miss a module that has just been written."""
+    if not IS_MICROPYTHON:
+        __import__("importlib").invalidate_caches()
+
+
+def forget_board_modules() -> None:
+    root = os.getcwd()
+    for name, module in list(sys.modules.items()):
+        path = getattr(module, "__file__", None) or "../"
+        if path[0] not in "./" if IS_MICROPYTHON else os.path.abspath(path).startswith(root):
+            del sys.modules[name]
+
+
 def substitute_modules(modules: "dict[str, Any]") -> None:
     """Make the board's files import these in place of the interpreter's own."""
     sys.path[:1] = ["", "lib"]

@@ -9,4 +9,5 @@ timing = chip["timing"]
 boot_ns: int = _answer["boot_ns"]
 byte_ns: int = _answer["byte_ns"]
 reset_cause: int = _answer["reset_cause"]
+is_interactive: bool = _answer["is_interactive"]
 unique_id = bytes(_answer["unique_id"])

@@ -19,6 +19,7 @@ class _Pad:
         self.mode = Pin.IN
         self.pull: int | None = None
         self.latch = 0
+        self.pwm: PWM | None = None
         self.slot = inputs.watch("watch_pin", handle)
 
     def require(self, use: str) -> None:
@@ -44,6 +45,12 @@ def pad_of(pin: "Pin | int | str") -> _Pad:
     if handle not in _pads:
         _pads[handle] = _Pad(handle, refusals)
     return _pads[handle]
+
+
+def stop_all_pwm() -> None:
+    for pad in _pads.values():
+        if pad.pwm and pad.mode == _PERIPHERAL:
+            pad.pwm.deinit()
 
 
 class Pin:
@@ -105,6 +112,7 @@ class PWM:
     def __init__(self, dest: "Pin | int | str", **settings: int) -> None:
         self._pad = pad_of(dest)
         self._pad.require("pwm")
+        self._pad.pwm = self
         self._hz = 0
         self._duty = FULL_DUTY // 2
         self.init(**settings)

@@ -2,12 +2,17 @@
 
 import builtins
 
-from . import clock, compat, console
+from . import clock, compat, config, console, pins, pipe, repl
 from .modules import gc, machine, micropython, os, select, sys, time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+_ROM_TEXT = b"ets Jul 29 2019 12:21:46\r\n\r\nboot:0x13 (SPI_FAST_FLASH_BOOT)\r\n"
+_HELP = "Ctrl-A raw REPL, Ctrl-B friendly REPL, Ctrl-C interrupt, Ctrl-D soft reset, Ctrl-E paste"
+
+_open_prepared = builtins.open
 
 
 def _print(*values: object, sep: str = " ", end: str = "\n", file: "Any" = sys.stdout) -> None:
@@ -25,8 +30,10 @@ def _input(prompt: str = "") -> str:
 def _install() -> None:
     names = {
         "_meter": clock.meter,
+        "_show": repl.show,
         "_spend": clock.spend,
         "const": micropython.const,
+        "help": lambda *_: _print(_HELP),
         "input": _input,
         "open": os.open_file,
         "print": _print,
@@ -46,25 +53,33 @@ def _install() -> None:
 
 
 def _run(path: str, scope: "dict[str, Any]") -> None:
-    try:
-        with os.open_file(path) as file:
-            code = compile(file.read(), path, "exec")
-        exec(code, scope)
-    except BaseException as error:
-        while micropython.heap_unlock():
-            pass
-        console.interrupt_byte = -1
-        if not isinstance(error, SystemExit):
-            sys.print_exception(error)
+    if path in os.listdir():
+        with _open_prepared(path, "rb") as file:
+            source = file.read()
+        repl.execute(source, path, scope)
+
+
+def _soft_reset() -> None:
+    """As on both ports, PWM stops, while other pins, the clock and the watchdog carry on."""
+    console.write(b"MPY: soft reboot\r\n")
+    pins.stop_all_pwm()
+    compat.forget_board_modules()
+    gc.enable()
 
 
 def boot() -> None:
     _install()
-    scope = {"__name__": "__main__"}
-    for path in ("boot.py", "main.py"):
-        if path in os.listdir():
-            console.interrupt_byte = 0x03
-            _run(path, scope)
     console.interrupt_byte = -1
-    while True:  # outputs stay as they were left, and time goes on
-        console.read(1)
+    if config.is_interactive and config.chip["port"] == "esp32":
+        console.write(_ROM_TEXT)
+    prompt = repl.Repl()
+    while True:
+        scope = {"__name__": "__main__"}
+        pipe.call("restage")
+        _run("boot.py", scope)
+        if not prompt.is_raw:
+            _run("main.py", scope)
+        while not config.is_interactive:  # outputs stay as they were left, and time goes on
+            console.read(1)
+        prompt.serve(scope)
+        _soft_reset()

@@ -22,8 +22,11 @@ I2C = 6  # target: bus << 8 | address, value: writes << 16 | reads -> acknowledg
 CALL = 7  # `value` bytes of JSON [name, arguments] -> the length of JSON [refusal, result]; that
 RESET = 8  # never answered
 
+STORED_FOLDER = "stored"  # the files as written, beside the folder that the guest runs in
+
 RELEASED = -1  # also the reading of a floating pin
 FULL_DUTY = 1_000_000_000
+UART_BITS_PER_BYTE = 10  # with its start and stop bits
 
 TICKS_PERIOD = 1 << 30
 BOOT_TICKS_US = TICKS_PERIOD - 500_000  # so that every run crosses a wrap

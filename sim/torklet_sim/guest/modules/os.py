@@ -1,38 +1,99 @@
-"""The board's `os`. Its file system is the process's working folder."""
+"""The board's `os`. Files are kept as written; the simulator prepares the copy that is imported."""
 
 import builtins as _builtins
 import os as _os
 
-from .. import pipe
+from .. import compat, pipe
+from ..wire import STORED_FOLDER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 _open = _builtins.open
+_ROOT = "../" + STORED_FOLDER
+_FOLDER, _FILE = 0x4000, 0x8000
+_BLOCK_BYTES = 4096
+_BLOCKS = 512  # the 2 MiB that a stock ESP32 image leaves; reported, and not enforced
+
+sep = "/"
 
 
 def _on_pc(path: str) -> str:
-    parts = ["."]
-    for part in path.split("/"):
+    parts = [_ROOT]
+    for part in path.replace("\\", "/").split("/"):
         if part == "..":
-            parts = parts[:-1] or ["."]
+            parts = parts[:-1] or [_ROOT]
         elif part not in ("", "."):
             parts.append(part)
     return "/".join(parts)
 
 
-def open_file(path: str, *mode: "Any", **options: "Any") -> "Any":
+def _restage(*paths: str) -> None:
+    """Called after a change to these. Other files than modules are never imported."""
+    if any([path.endswith("py") or "." not in path.split("/")[-1] for path in paths]):
+        pipe.call("restage")
+        compat.forget_listings()
+
+
+class _WrittenModule:
+    """A file that can be imported once it is closed."""
+
+    def __init__(self, path: str, file: "Any") -> None:
+        self._path = path
+        self._file = file
+
+    def __getattr__(self, name: str) -> "Any":
+        return getattr(self._file, name)
+
+    def __enter__(self) -> "_WrittenModule":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._file.close()
+        _restage(self._path)
+
+
+def open_file(path: str, mode: str = "r", **options: "Any") -> "Any":
     """The built-in `open`."""
-    return _open(_on_pc(path), *mode, **options)
+    if "b" not in mode and not compat.IS_MICROPYTHON:
+        options["newline"] = ""
+    file = _open(_on_pc(path), mode, **options)
+    return _WrittenModule(path, file) if path.endswith("py") and mode.strip("rbt") else file
+
+
+def getcwd() -> str:
+    return "/"
 
 
 def listdir(path: str = "") -> "list[str]":
     return sorted(_os.listdir(_on_pc(path)))
 
 
-def stat(path: str) -> "tuple[float, ...]":
-    return tuple(_os.stat(_on_pc(path)))
+def ilistdir(path: str = "") -> "Any":
+    found = [(name, stat(path + "/" + name)) for name in listdir(path)]
+    return iter([(name, status[0], 0, status[6]) for name, status in found])
+
+
+def stat(path: str) -> "tuple[int, ...]":
+    status = _os.stat(_on_pc(path))
+    kind, size = (_FOLDER, 0) if status[0] & _FOLDER else (_FILE, int(status[6]))
+    return (kind, 0, 0, 0, 0, 0, size, 0, 0, 0)
+
+
+def _used_blocks(folder: str) -> int:
+    blocks = 2  # LittleFS keeps a folder in a pair
+    for name, kind, _, size in ilistdir(folder):
+        blocks += _used_blocks(folder + "/" + name) if kind == _FOLDER else -(-size // _BLOCK_BYTES)
+    return blocks
+
+
+def statvfs(path: str) -> "tuple[int, ...]":
+    free = max(0, _BLOCKS - _used_blocks(""))
+    return (_BLOCK_BYTES, _BLOCK_BYTES, _BLOCKS, free, free, 0, 0, 0, 0, 255)
 
 
 def mkdir(path: str) -> None:
@@ -40,15 +101,27 @@ def mkdir(path: str) -> None:
 
 
 def rmdir(path: str) -> None:
+    if _on_pc(path) == _ROOT:
+        raise OSError(22)  # EINVAL
     _os.rmdir(_on_pc(path))
+    _restage(path)
 
 
 def remove(path: str) -> None:
     _os.remove(_on_pc(path))
+    _restage(path)
+
+
+unlink = remove
 
 
 def rename(old_path: str, new_path: str) -> None:
     getattr(_os, "replace", _os.rename)(_on_pc(old_path), _on_pc(new_path))
+    _restage(old_path, new_path)
+
+
+def sync() -> None:
+    """Closing a file has already stored it."""
 
 
 def urandom(count: int) -> bytes:

@@ -1,0 +1,1 @@
+"""Puts MicroPython and a bundle on a board."""

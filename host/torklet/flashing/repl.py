@@ -1,0 +1,122 @@
+"""Runs code on a board through MicroPython's raw REPL."""
+
+import ast
+import struct
+import time
+from contextlib import suppress
+from typing import Any, Self
+
+from mpremote.transport import TransportError
+from mpremote.transport_serial import SerialTransport
+
+from torklet.errors import InputError, TorkletError
+from torklet.link.ports import BAUD_RATE, SerialPort
+
+_PROMPT = b"raw REPL; CTRL-B to exit\r\n"
+_INTERRUPT_S = 6.0  # a board may be booting, or waiting for its last host to fall silent
+_ATTEMPT_S = 0.4
+_ANSWER_S = 5.0
+
+
+class NoMicroPythonError(TorkletError):
+    """Nothing on the port answers as MicroPython does."""
+
+
+class BoardCodeError(TorkletError):
+    """The code raised on the board. The message holds its traceback."""
+
+
+class Repl:
+    """Stops whatever the board runs and soft-resets it. On exit, its main.py starts again."""
+
+    def __init__(self, port: str) -> None:
+        self.port = port
+        self._restarts = True
+
+    def __enter__(self) -> Self:
+        try:
+            self._transport = SerialTransport(self.port, BAUD_RATE, timeout=_ATTEMPT_S)
+        except (TransportError, ValueError):
+            SerialPort(self.port).close()  # raises with the reason, which mpremote drops
+            raise InputError(f"Cannot open {self.port}. Try again.") from None
+        try:
+            self._interrupt()
+        except BaseException:
+            self._close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._restarts:
+            with suppress(OSError):
+                # Stop what may still run, leave the raw REPL, and soft-reset.
+                self._transport.serial.write(b"\x03\x03\x02\x04")
+                self._await(b"soft reboot\r\n", _ANSWER_S / 2)
+        self._close()
+
+    def run(self, code: str, timeout_s: float = 10.0) -> str:
+        """What the code prints. Its names last until exit; it may be silent for `timeout_s`."""
+        try:
+            printed, traceback = self._transport.exec_raw(code, timeout=timeout_s)
+        except (TransportError, OSError, struct.error) as error:
+            raise self._lost(error) from None
+        if traceback:
+            raise BoardCodeError(f"The board on {self.port} reported:\n{_text(traceback).strip()}")
+        return _text(printed)
+
+    def evaluate(self, expression: str, timeout_s: float = 10.0) -> Any:
+        """The value of an expression that is made of literals."""
+        printed = self.run(f"print(repr({expression}))", timeout_s)
+        try:
+            return ast.literal_eval(printed.strip())
+        except (SyntaxError, ValueError):
+            raise self._lost(f"it sent {printed[:80]!r}") from None
+
+    def reset(self) -> None:
+        """Reboot the chip, which also stops its watchdog. Nothing can be run afterwards."""
+        self._restarts = False
+        self.run("import machine, time")
+        try:
+            self._transport.exec_raw_no_follow("time.sleep_ms(50); machine.reset()")
+        except (TransportError, OSError, struct.error) as error:
+            raise self._lost(error) from None
+
+    def _interrupt(self) -> None:
+        serial, deadline_s = self._transport.serial, time.monotonic() + _INTERRUPT_S
+        try:
+            serial.write_timeout = _ANSWER_S
+            while time.monotonic() < deadline_s:
+                serial.write(b"\r\x03\r\x01")
+                if self._await(_PROMPT, _ATTEMPT_S):
+                    serial.write(b"\x04")
+                    if self._await(b"soft reboot\r\n", _ANSWER_S) and self._await(
+                        _PROMPT, _ANSWER_S
+                    ):
+                        serial.timeout = _ANSWER_S
+                        return
+        except OSError as error:
+            raise self._lost(error) from None
+        raise NoMicroPythonError(
+            f"No MicroPython answers on {self.port}. Check the port with `torklet ports`, and press"
+            " the board's reset button. If the board is new, install MicroPython with"
+            " `torklet flash ROBOT --image FILE`."
+        )
+
+    def _await(self, ending: bytes, timeout_s: float) -> bool:
+        data: bytes = self._transport.read_until(1, ending, timeout_s, timeout_overall=timeout_s)
+        return data.endswith(ending)
+
+    def _close(self) -> None:
+        with suppress(OSError):
+            self._transport.close()
+        self._transport.serial.close()  # mpremote leaves it open when the board has gone
+
+    def _lost(self, cause: object) -> TorkletError:
+        self._restarts = not isinstance(cause, OSError)
+        return TorkletError(
+            f"The board on {self.port} stopped answering: {cause}. Check the cable and its supply."
+        )
+
+
+def _text(data: bytes) -> str:
+    return data.decode(errors="replace").replace("\r\n", "\n")

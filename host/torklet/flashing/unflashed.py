@@ -1,0 +1,31 @@
+"""Serves a virtual board that has a robot's hardware, MicroPython, and no files."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from torklet.errors import InputError, TorkletError
+from torklet.robot.folder import Robot
+from torklet.robot.model import describe_hardware
+from torklet_sim.board import VirtualBoard
+from torklet_sim.endpoints import open_endpoint
+from torklet_sim.errors import SetupError, SimulationError
+from torklet_sim.interpreter import find_interpreter
+from torklet_sim.server import Server
+
+
+@contextmanager
+def unflashed_board(robot: Robot, link: Path | None, seed: int) -> Iterator[Server]:
+    hardware = describe_hardware(robot)
+    try:
+        with open_endpoint(link) as endpoint:
+            interpreter = find_interpreter(None, lambda text: warnings.warn(text, stacklevel=1))
+            with VirtualBoard(
+                hardware, {}, seed=seed, interpreter=interpreter, interactive=True
+            ) as board:
+                yield Server(board, endpoint)
+    except SetupError as error:
+        raise InputError(str(error)) from None
+    except SimulationError as error:
+        raise TorkletError(str(error)) from None
