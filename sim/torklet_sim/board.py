@@ -21,6 +21,7 @@ from torklet_sim.interpreter import Interpreter, find_interpreter
 from torklet_sim.peripherals import Peripherals, RefusedError
 from torklet_sim.serial_link import SerialLine
 from torklet_sim.storage import Storage
+from torklet_sim.watchdog import Watchdog
 from torklet_sim.world import World
 
 _USB_RETRY_NS = 1_000_000  # how soon bytes that found no room are offered again
@@ -54,6 +55,7 @@ class VirtualBoard:
         self._unique_id = list(self._random.randbytes(6))
         self._to_board = SerialLine(self._chip.link_bytes_per_s)
         self._to_host = SerialLine(self._chip.link_bytes_per_s)
+        self._watchdog = Watchdog()
         self._now_ns = 0
         self._is_usable = True
         self._handlers: dict[int, Callable[[int, int, int], None]] = {
@@ -64,6 +66,11 @@ class VirtualBoard:
             wire.INPUTS: self._on_inputs,
             wire.FREQUENCY: self._on_frequency,
             wire.I2C: self._on_i2c,
+            wire.SPI: self._on_spi,
+            wire.UART_WRITE: self._on_uart_write,
+            wire.UART_READ: self._on_uart_read,
+            wire.ADC: self._on_adc,
+            wire.WATCHDOG: self._on_watchdog,
             wire.CALL: self._on_call,
             wire.RESET: self._on_reset,
         }
@@ -110,9 +117,13 @@ class VirtualBoard:
             self._is_usable = False  # an exception leaves the guest in mid-request
             self._now_ns = now_ns = max(self._now_ns, round(time_s * 1e6) * 1000)
             record, handlers = self._held_record or self._guest.read_record(), self._handlers
-            while record[0] <= now_ns:
+            watchdog = self._watchdog
+            while record[0] <= now_ns or watchdog.due_ns <= now_ns:
                 time_ns, kind, target, value = record
-                handlers[kind](time_ns, target, value)
+                if time_ns < watchdog.due_ns:
+                    handlers[kind](time_ns, target, value)
+                else:
+                    self._hard_reset(watchdog.due_ns, wire.WATCHDOG_RESET)
                 record = self._guest.read_record()
             self._held_record = record
             self.world.advance_to(now_ns // 1000)
@@ -127,7 +138,7 @@ class VirtualBoard:
 
     def _boot(self, time_ns: int, cause: int) -> None:
         self._boot_ns, self._reset_cause = time_ns, cause
-        self._peripherals = Peripherals(self._chip, self.world.wiring)
+        self._peripherals = Peripherals(self._chip, self.world.wiring, self._random)
         self._held_record = None
         self._guest = GuestProcess(self.interpreter, self.storage.running)
 
@@ -149,7 +160,10 @@ class VirtualBoard:
             "prepare_typed": self.storage.prepare_typed,
             "random_bytes": lambda count: list(self._random.randbytes(max(count, 0))),
             "open_pin": self._peripherals.open_pin,
-            "open_i2c": self._peripherals.open_i2c,
+            "open_bus": self._peripherals.open_bus,
+            "open_uart": self._peripherals.open_uart,
+            "watchdog_runs": self._watchdog.is_running,
+            "watch_counter": self._peripherals.watch_counter,
             "watch_pin": self._peripherals.watch_pin,
             "watch_encoder": self._peripherals.watch_encoder,
         }
@@ -162,8 +176,8 @@ class VirtualBoard:
     def _on_sync(self, time_ns: int, _target: int, room: int) -> None:
         """Grant time up to now, or up to the first byte that the guest has no room for."""
         self._to_board.receive(self._boot_ns)  # lost on a board that was still booting
-        arrivals_ns, data = self._to_board.receive_timed(self._now_ns, room)
-        horizon_ns = self._now_ns
+        horizon_ns = min(self._now_ns, self._watchdog.due_ns)
+        arrivals_ns, data = self._to_board.receive_timed(horizon_ns, room)
         if (left_ns := self._to_board.next_arrival_ns()) is not None:
             horizon_ns = min(horizon_ns, left_ns - 1 if room else time_ns + _USB_RETRY_NS)
         self._guest.reply(horizon_ns, len(data), array("q", arrivals_ns).tobytes() + data)
@@ -179,7 +193,8 @@ class VirtualBoard:
         self.world.advance_to(time_ns // 1000)
         self._peripherals.set_duty(handle, duty)
 
-    def _on_frequency(self, _time_ns: int, handle: int, hz: int) -> None:
+    def _on_frequency(self, time_ns: int, handle: int, hz: int) -> None:
+        self.world.advance_to(time_ns // 1000)
         refusal = (self._peripherals.set_frequency(handle, hz) or "").encode()
         self._guest.reply(len(refusal), 0, refusal)
 
@@ -194,11 +209,36 @@ class VirtualBoard:
         data = self._peripherals.transfer_i2c(target >> 8, target & 0xFF, written, counts & 0xFFFF)
         self._guest.reply(data is not None, 0, data or b"")
 
+    def _on_spi(self, time_ns: int, bus_id: int, length: int) -> None:
+        self.world.advance_to(time_ns // 1000)
+        data = self._peripherals.transfer_spi(bus_id, self._guest.read(length))
+        self._guest.reply(length, 0, data)
+
+    def _on_uart_write(self, time_ns: int, bus_id: int, length: int) -> None:
+        self.world.advance_to(time_ns // 1000)
+        self._peripherals.write_uart(bus_id, self._guest.read(length))
+
+    def _on_uart_read(self, time_ns: int, bus_id: int, limit: int) -> None:
+        self.world.advance_to(time_ns // 1000)
+        data, remaining = self._peripherals.read_uart(bus_id, limit)
+        self._guest.reply(len(data), remaining, data)
+
+    def _on_adc(self, time_ns: int, handle: int, _value: int) -> None:
+        self.world.advance_to(time_ns // 1000)
+        self._guest.reply(self._peripherals.read_adc(handle))
+
+    def _on_watchdog(self, time_ns: int, _target: int, timeout_ms: int) -> None:
+        self._watchdog.feed(time_ns, timeout_ms)
+
     def _on_reset(self, time_ns: int, _target: int, _value: int) -> None:
+        self._hard_reset(time_ns, wire.HARD_RESET)
+
+    def _hard_reset(self, time_ns: int, cause: int) -> None:
+        self._watchdog.stop()
         self._guest.close()
         self.world.advance_to(time_ns // 1000)
         self.world.wiring.release_all()
-        self._boot((time_ns // 1000 + 1000 * self._chip.timing.reboot_ms) * 1000, wire.HARD_RESET)
+        self._boot((time_ns // 1000 + 1000 * self._chip.timing.reboot_ms) * 1000, cause)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ Pin = int | str  # a GPIO number on an ESP32, a name such as "D4" on a Teensy
 class Bus:
     kind: str  # "i2c", "spi" or "uart"
     id: int  # the peripheral's number in `machine`
-    pins: Mapping[str, Pin]  # by role, such as "scl"; empty where the chip fixes them
+    pins: Mapping[str, Pin]  # by role, such as "scl" or "direction"; not those that the chip fixes
 
 
 @dataclass(frozen=True)

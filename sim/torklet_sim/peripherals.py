@@ -1,29 +1,50 @@
 """The simulator's half of `machine`: it applies the chip's limits, and reaches the wiring."""
 
+import random
 from array import array
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 from typing import get_args
 
 from torklet_sim.chips import Chip, PinUse
 from torklet_sim.guest.wire import FULL_DUTY, RELEASED
 from torklet_sim.hardware import Pin
+from torklet_sim.uart_line import UartLine
 from torklet_sim.wiring import Wiring
+
+_ADC_FULL_SCALE_V = 3.3
 
 
 class RefusedError(Exception):
     """The chip cannot do this. The firmware sees a ValueError."""
 
 
+@dataclass
+class _Uart:
+    line: UartLine | None  # None with nothing on its pins
+    baud_rate: int
+    buffer_bytes: int
+    received: bytearray = field(default_factory=bytearray)
+
+    def take_arrivals(self) -> None:
+        """What finds no room is lost."""
+        if self.line:
+            self.received += self.line.collect(self.baud_rate)
+            del self.received[self.buffer_bytes :]
+
+
 class Peripherals:
     """The state of one boot. The guest refers to a pin by its handle, and an input by its slot."""
 
-    def __init__(self, chip: Chip, wiring: Wiring) -> None:
+    def __init__(self, chip: Chip, wiring: Wiring, noise: random.Random) -> None:
         self._chip = chip
         self._wiring = wiring
+        self._noise = noise
         self._pins: list[Pin] = []  # by handle, as the firmware first spelled them
         self._pwm_hz: dict[Pin, int] = {}
-        self._i2c_pins: dict[int, dict[str, Pin]] = {}
+        self._bus_pins: dict[tuple[str, int], dict[str, Pin]] = {}
+        self._uarts: dict[int, _Uart] = {}
         self._inputs: list[Callable[[], int]] = []
         self._wanted_slots: set[int] = set()
         self._readings = array("q")
@@ -42,11 +63,18 @@ class Peripherals:
         self._pins.append(pin)
         return len(known), refusals
 
-    def open_i2c(self, bus_id: int, handles: dict[str, int]) -> None:
+    def open_bus(self, kind: str, bus_id: int, handles: dict[str, int]) -> None:
         pins = {role: self._pins[handle] for role, handle in handles.items()}
-        if problem := self._chip.bus_problem("i2c", bus_id, pins):
+        if problem := self._chip.bus_problem(kind, bus_id, pins):
             raise RefusedError(problem)
-        self._i2c_pins[bus_id] = pins
+        self._bus_pins[kind, bus_id] = pins
+
+    def open_uart(self, bus_id: int, handles: dict[str, int], baud_rate: int, size: int) -> None:
+        if baud_rate <= 0:
+            raise RefusedError("baudrate must be positive")
+        self.open_bus("uart", bus_id, handles)
+        line = self._wiring.uart_line(bus_id, self._bus_pins["uart", bus_id])
+        self._uarts[bus_id] = _Uart(line, baud_rate, size)
 
     def watch_pin(self, handle: int) -> int:
         def read_level() -> int:
@@ -57,6 +85,19 @@ class Peripherals:
 
     def watch_encoder(self, a: int, b: int) -> int:
         return self._watch(partial(self._wiring.read_encoder, self._pins[a], self._pins[b]))
+
+    def watch_counter(self, handle: int, direction_handle: int | None) -> int:
+        direction = None if direction_handle is None else self._pins[direction_handle]
+        return self._watch(self._wiring.count_pulses(self._pins[handle], direction))
+
+    def read_adc(self, handle: int) -> int:
+        """Scaled to 16 bits. A pin with no analogue source reads as its level."""
+        pin, top = self._pins[handle], (1 << self._chip.adc_bits) - 1
+        volts = self._wiring.read_voltage(pin)
+        if volts is None:
+            volts = _ADC_FULL_SCALE_V * (self._wiring.read_level(pin) or 0)
+        steps = round(self._noise.gauss(volts, self._chip.adc_noise_v) / _ADC_FULL_SCALE_V * top)
+        return min(max(steps, 0), top) * 0xFFFF // top
 
     def read_inputs(self, wanted_slot: int) -> bytes:
         self._wanted_slots.add(wanted_slot)
@@ -71,16 +112,38 @@ class Peripherals:
         """Takes effect with the next duty. Returns the reason to refuse it, if any."""
         wanted = {pin: f for pin, f in (self._pwm_hz | {self._pins[handle]: hz}).items() if f}
         problem = self._chip.pwm_problem(wanted)
-        if not problem:
-            self._pwm_hz = wanted
-        return problem
+        if problem:
+            return problem
+        pin = self._pins[handle]
+        if self._chip.pwm_restarts and hz and self._pwm_hz.get(pin, hz) != hz:
+            self._wiring.restart_pwm(pin)
+        self._pwm_hz = wanted
+        return None
 
     def set_duty(self, handle: int, duty: int) -> None:
         pin = self._pins[handle]
         self._wiring.set_pwm(pin, self._pwm_hz[pin], duty / FULL_DUTY)
 
     def transfer_i2c(self, bus_id: int, address: int, data: bytes, reads: int) -> bytes | None:
-        return self._wiring.i2c_transfer(bus_id, self._i2c_pins[bus_id], address, data, reads)
+        pins = self._bus_pins["i2c", bus_id]
+        return self._wiring.i2c_transfer(bus_id, pins, address, data, reads)
+
+    def transfer_spi(self, bus_id: int, data: bytes) -> bytes:
+        return self._wiring.spi_transfer(bus_id, self._bus_pins["spi", bus_id], data)
+
+    def write_uart(self, bus_id: int, data: bytes) -> None:
+        uart = self._uarts[bus_id]
+        uart.take_arrivals()  # or the line would pile up the replies that nobody reads
+        if uart.line:
+            uart.line.transmit(data, uart.baud_rate)
+
+    def read_uart(self, bus_id: int, limit: int) -> tuple[bytes, int]:
+        """The oldest bytes, and how many remain."""
+        uart = self._uarts[bus_id]
+        uart.take_arrivals()
+        data = bytes(uart.received[:limit])
+        del uart.received[:limit]
+        return data, len(uart.received)
 
     def _watch(self, read: Callable[[], int]) -> int:
         self._inputs.append(read)

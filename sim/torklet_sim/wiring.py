@@ -6,18 +6,12 @@ from typing import Protocol
 
 from torklet_sim.errors import SetupError
 from torklet_sim.hardware import Bus, Pin
+from torklet_sim.outputs import Output, PulseCount
+from torklet_sim.physics import Physics
+from torklet_sim.spi_line import SpiLine, SpiTarget
+from torklet_sim.uart_line import UartLine, UartPort, UartTarget
 
-
-class Output:
-    """What the board puts on one pin. A steady level has no frequency, and a duty of 0 or 1."""
-
-    __slots__ = ("driven", "duty", "frequency_hz", "listeners")
-
-    def __init__(self) -> None:
-        self.driven = False
-        self.frequency_hz = 0.0
-        self.duty = 0.0  # also when released: the devices' inputs have pull-downs
-        self.listeners: list[Callable[[], None]] = []
+_Place = tuple[int, frozenset[tuple[str, Pin]]]  # a bus's id, and its pins by role
 
 
 class I2cTarget(Protocol):
@@ -28,11 +22,16 @@ class I2cTarget(Protocol):
 class Wiring:
     """Everything happens at the world's present time: advance that first."""
 
-    def __init__(self) -> None:
+    def __init__(self, physics: Physics) -> None:
+        self._physics = physics
         self._outputs: defaultdict[Pin, Output] = defaultdict(Output)
         self._levels: dict[Pin, Callable[[], int | None]] = {}
         self._encoders: dict[tuple[Pin, Pin], Callable[[], int]] = {}
         self._i2c: dict[tuple[int, int], tuple[Mapping[str, Pin], I2cTarget]] = {}
+        self._uarts: dict[_Place, UartLine] = {}
+        self._spis: defaultdict[_Place, SpiLine] = defaultdict(SpiLine)
+        self._voltages: dict[Pin, Callable[[], float]] = {}
+        self._looped_from: dict[Pin, Pin] = {}
         self._pulled_up: set[Pin] = set()
         self._owners: dict[str, str] = {}
 
@@ -48,10 +47,10 @@ class Wiring:
         output = self._outputs[pin]
         output.driven = True
         if duty != output.duty or frequency_hz != output.frequency_hz:
-            output.frequency_hz = frequency_hz
-            output.duty = duty
-            for listener in output.listeners:
-                listener()
+            output.change(self._physics.now_us, frequency_hz, duty)
+
+    def restart_pwm(self, pin: Pin) -> None:
+        self._outputs[pin].restart_period(self._physics.now_us)
 
     def release_all(self) -> None:
         """Let go of every pin, as a reset does. The devices keep their state."""
@@ -60,12 +59,16 @@ class Wiring:
 
     def read_level(self, pin: Pin) -> int | None:
         """The level on a pin, or None if it floats. A pin with PWM reads as it mostly is."""
-        output = self._outputs.get(pin)
+        output = self._outputs.get(self._looped_from.get(pin, pin))
         if output is not None and output.driven:
             return round(output.duty)
         if pin in self._levels:
             return self._levels[pin]()
         return 1 if pin in self._pulled_up else None
+
+    def read_voltage(self, pin: Pin) -> float | None:
+        """The voltage of an analogue source on that pin, if it has one."""
+        return self._voltages[pin]() if pin in self._voltages else None
 
     def read_encoder(self, pin_a: Pin, pin_b: Pin) -> int:
         """Signed edges since power-up. Swapped pins count backwards, and wrong ones not at all."""
@@ -83,6 +86,23 @@ class Wiring:
         if found is None or found[0] != pins:
             return None
         return found[1].transfer(write, read_count)
+
+    def uart_line(self, bus_id: int, pins: Mapping[str, Pin]) -> UartLine | None:
+        return self._uarts.get(_place(bus_id, pins))
+
+    def spi_transfer(self, bus_id: int, pins: Mapping[str, Pin], data: bytes) -> bytes:
+        return self._spis[_place(bus_id, pins)].transfer(data)
+
+    # Both sides
+
+    def output(self, pin: Pin) -> Output:
+        """What the board puts on a pin, directly or through a loop back."""
+        return self._outputs[self._looped_from.get(pin, pin)]
+
+    def count_pulses(self, pin: Pin, direction_pin: Pin | None) -> Callable[[], int]:
+        """Rising edges from now on: up while the direction pin is low, down while it is high."""
+        direction = None if direction_pin is None else self.output(direction_pin)
+        return PulseCount(self.output(pin), direction, lambda: self._physics.now_us).read
 
     # The devices' side. `key` names the part, for errors.
 
@@ -106,7 +126,38 @@ class Wiring:
         self._i2c[bus.id, address] = (dict(bus.pins), target)
         self._pulled_up.update(bus.pins.values())  # breakout boards carry the resistors
 
+    def attach_uart(
+        self, key: str, bus: Bus, target: UartTarget, *, half_duplex: bool = False
+    ) -> UartPort:
+        """On a `half_duplex` line, a reply also collides with what the board sends."""
+        place = _place(bus.id, bus.pins)
+        if bus.kind != "uart":
+            raise SetupError(f"{key} is on an {bus.kind.upper()} bus. Put it on a UART.")
+        if place not in self._uarts:
+            direction = self.output(bus.pins["direction"]) if "direction" in bus.pins else None
+            self._uarts[place] = UartLine(self._physics, direction)
+        return self._uarts[place].attach(target, half_duplex)
+
+    def attach_spi(self, key: str, bus: Bus, cs_pin: Pin, target: SpiTarget) -> None:
+        self._claim(key, f"pin {cs_pin}")
+        self._spis[_place(bus.id, bus.pins)].attach(self.output(cs_pin), target)
+
+    def attach_voltage(self, key: str, pin: Pin, read: Callable[[], float]) -> None:
+        """`read` gives volts. The ADC adds its own noise and steps."""
+        self._claim(key, f"pin {pin}")
+        self._voltages[pin] = read
+
+    def loop_back(self, from_pin: Pin, to_pin: Pin) -> None:
+        """A wire from one of the board's outputs to one of its inputs."""
+        self._claim(f"the wire from pin {from_pin}", f"pin {to_pin}")
+        self._looped_from[to_pin] = from_pin
+
     def _claim(self, key: str, place: str) -> None:
         if place in self._owners:
             raise SetupError(f"{key}: {self._owners[place]} already has {place}. Move one of them.")
         self._owners[place] = key
+
+
+def _place(bus_id: int, pins: Mapping[str, Pin]) -> _Place:
+    """A direction pin is an ordinary output, of which the UART knows nothing."""
+    return bus_id, frozenset(item for item in pins.items() if item[0] != "direction")

@@ -30,7 +30,7 @@ class World:
         self.data = self.physics.data
         self.advance_to = self.physics.advance_to  # no wrapper: it precedes every pin access
 
-        self.wiring = Wiring()
+        self.wiring = Wiring(self.physics)
         self.truth.connect(self.physics)
         for device in self.devices.values():
             device.connect(self)

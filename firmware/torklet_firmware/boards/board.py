@@ -8,31 +8,47 @@ import time
 import machine
 
 from torklet_firmware.boards.console import Console
+from torklet_firmware.boards.serial_bus import SerialBus
 from torklet_protocol.viper import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from torklet_firmware.boards.watchdog import Watchdog
+
 I2C_TIMEOUT_US = const(2000)  # the default, 50 ms, would stall the loop on a stuck bus
+_LONGEST_NAP_MS = const(100)  # between two feeds of the watchdog
 
 
 class Board:
-    def __init__(self, buses: "dict[str, dict[str, Any]]") -> None:
+    def __init__(self, buses: "dict[str, dict[str, Any]]", watchdog: "Watchdog") -> None:
         self.console = Console()
         self.boot_id = int.from_bytes(os.urandom(4), "little") >> 2
         self.now_us = time.ticks_us
         self.sleep_us = time.sleep_us
-        self.sleep_ms = time.sleep_ms
+        self.watchdog = watchdog
+        self.woke_from_watchdog = machine.reset_cause() == machine.WDT_RESET
         self.warnings = memoryview(b"")
         self._bus_settings = buses
         self._buses: dict[str, Any] = {}
 
+    def sleep_ms(self, duration_ms: int) -> None:
+        while duration_ms > 0:
+            self.watchdog.feed()
+            time.sleep_ms(min(duration_ms, _LONGEST_NAP_MS))
+            duration_ms -= _LONGEST_NAP_MS
+
     def bus(self, name: str) -> "Any":
+        """A `machine.I2C`, a `machine.SPI` or a `SerialBus`."""
         if name not in self._buses:
             settings = self._bus_settings[name]
             self._buses[name] = getattr(self, "open_" + settings["kind"])(settings)
         return self._buses[name]
+
+    def serial_bus(self, bus: "dict[str, Any]", uart: "machine.UART") -> SerialBus:
+        direction = None if bus["direction"] is None else self.output(bus["direction"])
+        return SerialBus(uart, bus["baud_rate"], direction)
 
     def output(self, pin: "int | str", level: int = 0) -> "machine.Pin":
         return machine.Pin(pin, machine.Pin.OUT, value=level)
@@ -47,6 +63,19 @@ class Board:
 
     def encoder(self, unit: int, pin_a: "int | str", pin_b: "int | str") -> "machine.Encoder":
         return machine.Encoder(unit, self.input(pin_a), self.input(pin_b), phases=4)
+
+    def counter(
+        self, unit: int, pin: "int | str", direction_pin: "int | str | None"
+    ) -> "machine.Counter":
+        """Counts rising edges: up while the direction pin is low, and down while it is high.
+
+        Both pins become inputs, so an output is counted through a wire back to the board.
+        Counters and encoders share the units.
+        """
+        raise NotImplementedError  # each port has its own way
+
+    def adc(self, pin: "int | str") -> "machine.ADC":
+        return machine.ADC(machine.Pin(pin))
 
     def warn(self, text: str) -> None:
         """Keep a line for every host that connects, since none is listening at boot."""

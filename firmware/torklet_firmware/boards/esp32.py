@@ -1,17 +1,27 @@
 """ESP32, ESP32-S3 and ESP32-C3: any peripheral can use almost any pin."""
 
+import esp32
 import machine
 
 from torklet_firmware.boards.board import I2C_TIMEOUT_US, Board
+from torklet_firmware.boards.watchdog import Watchdog
+from torklet_protocol.viper import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from torklet_firmware.boards.serial_bus import SerialBus
+
+_SHORTEST_WATCHDOG_MS = const(1000)
+_LONGEST_WATCHDOG_MS = const(1_000_000_000)  # 11 days; the timer's 32 bits hold little more
+
 
 class Port(Board):
     def __init__(self, buses: "dict[str, dict[str, Any]]") -> None:
-        super().__init__(buses)
+        # Nothing tells whether the watchdog runs, but only a soft reset can have left it running.
+        may_run = machine.reset_cause() == machine.SOFT_RESET
+        super().__init__(buses, Watchdog(_SHORTEST_WATCHDOG_MS, _LONGEST_WATCHDOG_MS, may_run))
         try:
             machine.freq(240_000_000)  # it boots at 160 MHz
         except ValueError:
@@ -22,3 +32,26 @@ class Port(Board):
         return machine.I2C(
             bus["id"], scl=scl, sda=sda, freq=bus["frequency_hz"], timeout=I2C_TIMEOUT_US
         )
+
+    def open_spi(self, bus: "dict[str, Any]") -> "machine.SPI":
+        sck, mosi, miso = (machine.Pin(bus[role]) for role in ("sck", "mosi", "miso"))
+        return machine.SPI(
+            bus["id"], bus["frequency_hz"], polarity=1, phase=1, sck=sck, mosi=mosi, miso=miso
+        )
+
+    def open_uart(self, bus: "dict[str, Any]") -> "SerialBus":
+        return self.serial_bus(bus, machine.UART(bus["id"], tx=bus["tx"], rx=bus["rx"]))
+
+    def counter(
+        self, unit: int, pin: "int | str", direction_pin: "int | str | None"
+    ) -> "machine.Counter":
+        counter = machine.Counter(unit, self.input(pin))
+        if direction_pin is not None:  # `Counter` takes none here, but the unit beneath it does
+            pcnt = esp32.PCNT
+            pcnt(unit).init(
+                mode_pin=self.input(direction_pin), mode_low=pcnt.NORMAL, mode_high=pcnt.REVERSE
+            )
+        return counter
+
+    def adc(self, pin: "int | str") -> "machine.ADC":
+        return machine.ADC(machine.Pin(pin), atten=machine.ADC.ATTN_11DB)  # the widest range

@@ -23,6 +23,9 @@ _FOLDER = Path(__file__).parent
 class Timing:
     ns_per_instruction: float  # per Cortex-M7 instruction of the meter, at `Chip.cpu_hz`
     i2c_overhead_us: int  # per transfer, on top of the bits
+    spi_overhead_us: int
+    adc_us: int  # per reading
+    uart_instructions: int  # inside a read or a write
     call_instructions: int  # inside a clock, pin, encoder or console call
     pwm_instructions: int  # inside a change of duty
     collection_us: int
@@ -50,12 +53,15 @@ class Chip:
     input_only: list[Pin]  # these have no pull resistors either
     strapping: list[Pin]  # usable, but their level at reset selects how the chip boots
     adc_pins: list[Pin]
+    adc_bits: int
+    adc_noise_v: float  # a standard deviation; an estimate
     pwm_pins: list[Pin] | Literal["any"]
     pwm_channels: int
     pwm_timers: int  # how many different frequencies can run at once
     pwm_groups: list[list[Pin]]  # pins that share one frequency
     pwm_range_hz: list[int]
     pwm_default_hz: int
+    pwm_restarts: bool  # a new frequency starts a new period at once, and so can add a pulse
     encoder_pins: list[Pin] | Literal["any"]
     encoder_units: int
     buses: Mapping[str, Mapping[int, Mapping[str, Pin]]]  # kind, id, role; no roles: any pins
@@ -98,7 +104,7 @@ class Chip:
         if bus_id not in self.buses[kind]:
             ids = ", ".join(map(str, self.buses[kind]))
             return f"{name} does not exist on the {self.title}, which offers {ids}"
-        if (fixed := self.buses[kind][bus_id]) and pins:
+        if (fixed := self.buses[kind][bus_id]) and pins.keys() - {"direction"}:
             listed = ", ".join(f"{role} {pin}" for role, pin in fixed.items())
             return f"{name} takes no pins on the {self.title}: they are fixed at {listed}"
         for role, pin in pins.items():

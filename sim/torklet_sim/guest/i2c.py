@@ -1,8 +1,8 @@
 """`machine.I2C`. A transfer blocks for its bits and the port's overhead."""
 
 from . import clock, compat, pipe, wire
-from .config import chip, timing
-from .pins import Pin, pad_of
+from .config import timing
+from .pins import Pin, handles_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,13 +24,10 @@ class I2C:
         freq: int = 400_000,
         timeout: int = 50_000,
     ) -> None:
-        given = {"scl": scl, "sda": sda}
-        handles = {role: pad_of(pin).handle for role, pin in given.items() if pin is not None}
-        if handles and chip["port"] == "mimxrt":
-            raise TypeError("extra keyword arguments given")
+        handles = handles_of({"scl": scl, "sda": sda})
         if freq <= 0:
             raise ValueError("freq must be positive")
-        pipe.call("open_i2c", id, handles)
+        pipe.call("open_bus", "i2c", id, handles)
         self._id = id
         self._bit_ns = 1_000_000_000 // freq
         self._register = bytearray(4)

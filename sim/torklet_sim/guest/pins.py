@@ -53,6 +53,14 @@ def stop_all_pwm() -> None:
             pad.pwm.deinit()
 
 
+def handles_of(pins: "dict[str, Pin | int | None]") -> "dict[str, int]":
+    """The pin arguments that a bus was given, by role. A Teensy's buses take none."""
+    handles = {role: pad_of(pin).handle for role, pin in pins.items() if pin is not None}
+    if handles and chip["port"] == "mimxrt":
+        raise TypeError("extra keyword arguments given")
+    return handles
+
+
 class Pin:
     IN = 1
     OUT = 3

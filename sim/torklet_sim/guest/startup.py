@@ -3,7 +3,7 @@
 import builtins
 
 from . import clock, compat, config, console, pins, pipe, repl
-from .modules import gc, machine, micropython, os, select, sys, time
+from .modules import esp32, gc, machine, micropython, os, select, sys, time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,6 +49,8 @@ def _install() -> None:
     for module in (gc, machine, micropython, os, select, sys, time):
         name = module.__name__.split(".")[-1]
         modules[name] = modules["u" + name] = module
+    if config.chip["port"] == "esp32":
+        modules["esp32"] = esp32
     compat.substitute_modules(modules)
 
 

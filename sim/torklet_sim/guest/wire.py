@@ -13,6 +13,8 @@ REPLY_BYTES = 16
 CONSOLE = 0  # `value` bytes follow
 LEVEL = 1  # pin `target` is driven to `value`, or RELEASED
 DUTY = 2  # pin `target` is high for `value` parts of FULL_DUTY
+UART_WRITE = 9  # `value` bytes follow, for UART `target`
+WATCHDOG = 10  # it is fed; a `value` other than 0 is its timeout in ms from now on
 
 # Requests, and their replies
 SYNC = 3  # room for `value` console bytes -> horizon, count; their arrival times; the bytes
@@ -21,6 +23,9 @@ FREQUENCY = 5  # PWM on pin `target` at `value` Hz, 0 for off -> the length of a
 I2C = 6  # target: bus << 8 | address, value: writes << 16 | reads -> acknowledged; the bytes read
 CALL = 7  # `value` bytes of JSON [name, arguments] -> the length of JSON [refusal, result]; that
 RESET = 8  # never answered
+UART_READ = 11  # at most `value` bytes from UART `target` -> a count, how many remain; the bytes
+SPI = 12  # `value` bytes follow, for bus `target` -> their count; as many bytes
+ADC = 13  # pin `target` -> its reading, from 0 to 65535
 
 STORED_FOLDER = "stored"  # the files as written, beside the folder that the guest runs in
 
@@ -34,3 +39,4 @@ BOOT_TICKS_MS = TICKS_PERIOD - 500
 
 POWER_ON_RESET = 1
 HARD_RESET = 2
+WATCHDOG_RESET = 3

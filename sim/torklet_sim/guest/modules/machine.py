@@ -1,17 +1,24 @@
 """The board's `machine`."""
 
-from .. import clock, config, pins, pipe, wire
+from .. import clock, config, counter, pins, pipe, watchdog, wire
+from ..adc import ADC as ADC
 from ..i2c import I2C as I2C
 from ..pins import PWM as PWM
 from ..pins import Pin as Pin
+from ..spi import SPI as SPI
+from ..uart import UART as UART
+from ..watchdog import WDT as WDT
 
 PWRON_RESET = wire.POWER_ON_RESET
 HARD_RESET = wire.HARD_RESET
-WDT_RESET = 3
+WDT_RESET = wire.WATCHDOG_RESET
 SOFT_RESET = 5
 
 if config.chip["encoder_units"]:
     Encoder = pins.Encoder
+    Counter = counter.Counter
+if config.chip["port"] == "mimxrt":
+    mem16 = watchdog.TeensyRegisters()
 
 
 def freq(hz: int | None = None) -> int | None:

@@ -1,0 +1,50 @@
+"""A UART, with the direction pin of an RS-485 or single-wire transceiver if it has one."""
+
+from torklet_protocol.viper import const
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import machine
+
+_BUFFER_BYTES = const(1024)
+
+
+class SerialBus:
+    def __init__(
+        self, uart: "machine.UART", baud_rate: int, direction: "machine.Pin | None"
+    ) -> None:
+        self._uart = uart
+        self._direction = direction
+        self.set_baud_rate(baud_rate)
+
+    def set_baud_rate(self, baud_rate: int) -> None:
+        """Waits for what is being sent, and may drop what has arrived. This allocates."""
+        self._wait_until_sent()
+        # A Teensy forgets the sizes unless it is told them again.
+        self._uart.init(baudrate=baud_rate, rxbuf=_BUFFER_BYTES, txbuf=_BUFFER_BYTES)
+        self.baud_rate = baud_rate
+
+    def send(self, buffer: "bytearray | memoryview | bytes", count: int) -> None:
+        """With a direction pin this returns when the bytes are out; without, at once."""
+        direction = self._direction
+        if direction is None:
+            self._uart.write(buffer, count)
+            return
+        direction.value(1)
+        try:
+            self._uart.write(buffer, count)
+            self._wait_until_sent()
+        finally:
+            direction.value(0)
+
+    def receive(self, buffer: "bytearray | memoryview") -> int:
+        """Take what has arrived, as far as it fits, and return its length."""
+        count = min(self._uart.any(), len(buffer))
+        if count:
+            self._uart.readinto(buffer, count)  # asked for more, a Teensy would wait
+        return count
+
+    def _wait_until_sent(self) -> None:
+        uart = self._uart
+        while not uart.txdone():  # `flush` may sleep, and miss the start of the reply
+            pass

@@ -1,0 +1,150 @@
+"""The wires of one UART: bytes take time, and can be cut off, misread or talked over."""
+
+import random
+from collections import deque
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+from torklet_sim.guest.wire import UART_BITS_PER_BYTE
+from torklet_sim.outputs import Output
+from torklet_sim.physics import Physics
+
+_BAUD_TOLERANCE = 0.03
+_SLACK_US = 1e-3  # so that rounding does not make neighbours overlap
+_NOISE = 0xA5  # flips these bits of a damaged byte
+
+
+class UartTarget(Protocol):
+    def receive(self, data: bytes, baud_rate: int, end_us: float) -> None:
+        """Take one write of the board's as it ends. `as_heard` applies the target's baud rate."""
+
+
+def as_heard(data: bytes, sent_baud_rate: int, own_baud_rate: int) -> bytes:
+    """What a receiver makes of these bytes: garbage, unless the rates nearly agree."""
+    if abs(sent_baud_rate - own_baud_rate) <= _BAUD_TOLERANCE * own_baud_rate:
+        return data
+    return random.Random(data).randbytes(len(data))
+
+
+@dataclass(eq=False)
+class _Burst:
+    data: bytes
+    baud_rate: int
+    start_us: float
+    taken: int = 0  # bytes that have reached the other end
+
+    def __post_init__(self) -> None:
+        self.byte_us = UART_BITS_PER_BYTE * 1e6 / self.baud_rate
+        self.end_us = self.start_us + len(self.data) * self.byte_us
+
+    def bytes_during(self, start_us: float, end_us: float) -> range:
+        """The indices of the bytes that are on the wire at some time in between."""
+        if end_us <= self.start_us + _SLACK_US or start_us >= self.end_us - _SLACK_US:
+            return range(0)
+        first = max(start_us - self.start_us + _SLACK_US, 0) // self.byte_us
+        last = (min(end_us, self.end_us) - self.start_us - _SLACK_US) // self.byte_us
+        return range(int(first), int(last) + 1)
+
+
+class UartPort:
+    """One target's transmitter."""
+
+    def __init__(self, replies: list[_Burst]) -> None:
+        self._replies = replies
+        self._idle_us = 0.0
+
+    def send(self, data: bytes, baud_rate: int, start_us: float) -> float:
+        """Start then, or when this port's earlier bytes are out. Returns the time of the end."""
+        burst = _Burst(bytes(data), baud_rate, max(start_us, self._idle_us))
+        self._replies.append(burst)
+        self._idle_us = burst.end_us
+        return burst.end_us
+
+
+class UartLine:
+    """The targets hear only the board. A `direction` pin is high to send and low to listen."""
+
+    def __init__(self, physics: Physics, direction: Output | None) -> None:
+        self._physics = physics
+        self._direction = direction
+        self._targets: list[UartTarget] = []
+        self._is_half_duplex = False
+        self._requests: list[_Burst] = []
+        self._replies: list[_Burst] = []
+        self._turns = deque([(0.0, False)])  # when the direction changed, and whether to sending
+        self._idle_us = 0.0
+        if direction:
+            direction.listeners.append(partial(self._note_turn, direction))
+
+    def attach(self, target: UartTarget, half_duplex: bool) -> UartPort:
+        self._targets.append(target)
+        self._is_half_duplex |= half_duplex
+        return UartPort(self._replies)
+
+    def transmit(self, data: bytes, baud_rate: int) -> None:
+        """Send from the board, behind whatever it is still sending."""
+        burst = _Burst(data, baud_rate, max(self._physics.now_us, self._idle_us))
+        self._requests.append(burst)
+        self._idle_us = burst.end_us
+        self._physics.call_at(burst.end_us, partial(self._deliver, burst))
+
+    def collect(self, baud_rate: int) -> bytes:
+        """What has reached the board, listening at that rate, since the last call."""
+        now_us, arrived = self._physics.now_us, b""
+        self._replies.sort(key=lambda burst: burst.start_us)
+        for burst in self._replies:
+            count = int((now_us - burst.start_us + _SLACK_US) // burst.byte_us)
+            if data := self._take(burst, min(count, len(burst.data)), from_board=False):
+                arrived += as_heard(data, burst.baud_rate, baud_rate)
+        self._forget_the_past()
+        return arrived
+
+    def _note_turn(self, direction: Output) -> None:
+        self._turns.append((self._physics.now_us, direction.duty > 0))
+
+    def _deliver(self, burst: _Burst) -> None:
+        if data := self._take(burst, len(burst.data), from_board=True):
+            for target in self._targets:
+                target.receive(data, burst.baud_rate, burst.end_us)
+
+    def _take(self, burst: _Burst, end: int, *, from_board: bool) -> bytes:
+        """The burst's next bytes, up to index `end`, as they leave the wire."""
+        start = burst.taken
+        if end <= start:
+            return b""
+        burst.taken = end
+        damaged = {
+            index
+            for other in self._rivals(from_board)
+            if other is not burst
+            for index in burst.bytes_during(other.start_us, other.end_us)
+        }
+        lost = self._cut_off(burst, from_board) if self._direction else set()
+        if not damaged and not lost:
+            return burst.data[start:end]
+        kept = (index for index in range(start, end) if index not in lost)
+        return bytes(burst.data[index] ^ (_NOISE if index in damaged else 0) for index in kept)
+
+    def _rivals(self, from_board: bool) -> list[_Burst]:
+        if self._is_half_duplex:
+            return self._requests + self._replies
+        return [] if from_board else self._replies
+
+    def _cut_off(self, burst: _Burst, from_board: bool) -> set[int]:
+        """The bytes during which the transceiver faced the other way."""
+        ends_us = [*(time_us for time_us, _ in self._turns), float("inf")][1:]
+        return {
+            index
+            for (start_us, is_sending), end_us in zip(self._turns, ends_us, strict=True)
+            if is_sending != from_board
+            for index in burst.bytes_during(start_us, end_us)
+        }
+
+    def _forget_the_past(self) -> None:
+        under_way = (b for b in self._requests + self._replies if b.taken < len(b.data))
+        oldest_us = min([self._physics.now_us, *(burst.start_us for burst in under_way)])
+        for bursts in (self._requests, self._replies):
+            bursts[:] = [b for b in bursts if b.taken < len(b.data) or b.end_us > oldest_us]
+        while len(self._turns) > 1 and self._turns[1][0] <= oldest_us:
+            self._turns.popleft()

@@ -1,0 +1,20 @@
+"""The chip's watchdog timer. Only a hard reset stops it."""
+
+_NEVER_NS = 1 << 62
+
+
+class Watchdog:
+    def __init__(self) -> None:
+        self.stop()
+
+    def stop(self) -> None:
+        self.due_ns = _NEVER_NS
+        self._timeout_ns = 0
+
+    def is_running(self) -> bool:
+        return self.due_ns != _NEVER_NS
+
+    def feed(self, time_ns: int, timeout_ms: int) -> None:
+        """A timeout starts it or changes it; 0 keeps the last."""
+        self._timeout_ns = timeout_ms * 1_000_000 or self._timeout_ns
+        self.due_ns = time_ns + self._timeout_ns
