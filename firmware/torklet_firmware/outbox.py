@@ -1,6 +1,8 @@
 """The queue towards the host. It never blocks: what does not fit is refused."""
 
 from torklet_protocol import framing, messages, packing
+from torklet_protocol.framing import encode
+from torklet_protocol.packing import pack
 from torklet_protocol.viper import const, micropython, new_bytes, new_words, ptr8, ptr32
 
 TYPE_CHECKING = False
@@ -45,7 +47,7 @@ class Outbox:
         """Pack `fields` into `frame`, and return where the repeated part goes."""
         frame = self.frame
         ptr8(frame)[0] = message
-        return int(packing.pack(self.layouts[message], self.fields, frame))
+        return int(pack(self.layouts[message], self.fields, frame))
 
     @micropython.viper
     def finish(self, length: int, backlog_bytes: int) -> bool:
@@ -60,9 +62,7 @@ class Outbox:
         frame = self.frame
         ptr8(frame)[1] = words[_SEQUENCE]
         words[_SEQUENCE] = (words[_SEQUENCE] + 1) & 0xFF
-        end = int(
-            framing.encode(frame, length, self._queue, words[_START] + queued, self.crc_table)
-        )
+        end = int(encode(frame, length, self._queue, words[_START] + queued, self.crc_table))
         words[_QUEUED_BYTES] = end - words[_START]
         return True
 

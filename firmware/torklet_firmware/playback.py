@@ -127,7 +127,12 @@ class Player:
         self._ramp_step = memory["ramp_step"]  # the most that a ramp moves each joint in a tick
         self._joints = joints
         self._store = store
-        self._pool = store.pool
+        self._blend_parts = (
+            store.pool,
+            joints.demand_position,
+            joints.demand_velocity,
+            joints.demand_effort,
+        )
         self._rate_hz = rate_hz
 
     def slot_in_use(self) -> int:
@@ -184,10 +189,8 @@ class Player:
             outcome = STARTED
         if state[FRAME] + 1 >= state[_RECEIVED_FRAMES]:
             return STARVED
-        joints = self._joints
-        _blend(
-            view, self._pool, joints.demand_position, joints.demand_velocity, joints.demand_effort
-        )
+        pool, position, velocity, effort = self._blend_parts
+        _blend(view, pool, position, velocity, effort)
         if outcome == ENDED:
             self.stop()
         return outcome
@@ -196,7 +199,7 @@ class Player:
     def _plan_ramp(self) -> int:
         """Note the starting pose, and return how many ticks the slowest joint needs."""
         state = ptr32(self.state)
-        pool = ptr32(self._pool)
+        pool = ptr32(self._store.pool)
         position = ptr32(self._joints.position)
         ramp_step = ptr32(self._ramp_step)
         longest = 0

@@ -1,19 +1,23 @@
 """The parts of the firmware put together, and the order in which a tick runs them."""
 
-from torklet_firmware import feedback, guards, limits, pd
+from torklet_firmware import feedback
 from torklet_firmware.commands import Commands
 from torklet_firmware.devices import Devices
 from torklet_firmware.events import Events
+from torklet_firmware.feedback import update as update_feedback
+from torklet_firmware.guards import joint_past_limit, tilt
+from torklet_firmware.limits import update as update_limits
 from torklet_firmware.link import Link
 from torklet_firmware.memory import Joints, Memory, load_words
 from torklet_firmware.outbox import Outbox
+from torklet_firmware.pd import update as update_pd
 from torklet_firmware.playback import Player
 from torklet_firmware.standalone import Standalone
 from torklet_firmware.supervisor import FAULT, FAULT_SUBJECT, STATE, Supervisor
 from torklet_firmware.telemetry import Telemetry
 from torklet_firmware.trajectories import Trajectories
 from torklet_protocol import codes
-from torklet_protocol.viper import micropython, ptr32
+from torklet_protocol.viper import const, micropython, ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,6 +25,7 @@ if TYPE_CHECKING:
 
     from torklet_firmware.boards.board import Board
 
+_ARMED = const(1)  # as in torklet_protocol.codes
 _DEVICE_FAULTS = (
     codes.DEVICE_MISSING,
     codes.DEVICE_SILENT,
@@ -40,11 +45,6 @@ class Robot:
         self.joints = joints = Joints(memory)
         self.board = board
         self._feedback = memory["feedback"]
-        self._guards = memory["guards"]
-        self._limits = memory["limits"]
-        self._pd = memory["pd"]
-        self._quaternion = memory["quaternion"]
-        self._max_tilt = settings["max_tilt"]
         self._alarm = memory["alarm"]
         self._blind_joint = -1
 
@@ -56,11 +56,57 @@ class Robot:
         )
         self.player = Player(memory, joints, self.trajectories, rate_hz)
         self.supervisor = Supervisor(memory, joints, self.player, self.events)
-        self._standalone = Standalone(self) if len(memory["standalone"]) else None
+        standalone = Standalone(self) if len(memory["standalone"]) else None
         with open("description.bin", "rb") as file:
             commands = Commands(self, memoryview(file.read()), settings["window_bytes"])
         self._link = Link(board.console, self.outbox, commands, memory)
         self.devices = Devices(board, memory, settings["devices"])
+
+        self._receive, self._report = self._link.receive, self.telemetry.update
+        self._flush = self.outbox.flush
+        self._sense_parts = (
+            self.devices.sense,
+            self._alarm,
+            self._feedback,
+            joints.count,
+            joints.fresh,
+            joints.position,
+            joints.velocity,
+            joints.number,
+            rate_hz,
+        )
+        self._control_parts = (
+            standalone,
+            self.supervisor.words[STATE:],
+            self.supervisor.update,
+            memory["limits"],
+            memory["pd"],
+            self.devices.actuators,
+            joints.number,
+            rate_hz,
+        )
+        self._joint_state = (
+            joints.power,
+            joints.homed,
+            joints.position,
+            joints.velocity,
+            joints.effort,
+        )
+        self._joint_goals = (
+            joints.demand_position,
+            joints.demand_velocity,
+            joints.demand_effort,
+            joints.target,
+            joints.target_velocity,
+        )
+        self._pose_parts = (
+            memory["guards"],
+            joints.position,
+            joints.homed,
+            joints.number,
+            memory["quaternion"],
+            settings["max_tilt"],
+        )
 
     def start_devices(self) -> int:
         missing = self.devices.start()
@@ -78,12 +124,12 @@ class Robot:
         except Exception as error:
             self._recover(error)
         try:
-            self._link.receive()
+            self._receive()
             self._control(elapsed_ticks)
         except Exception as error:
             self._recover(error)
-        self.telemetry.update(elapsed_ticks)
-        self.outbox.flush(elapsed_ticks)
+        self._report(elapsed_ticks)
+        self._flush(elapsed_ticks)
 
     def arm(self, tethered: bool) -> int:
         # Checked first, so that what would trip at once never gets power.
@@ -110,73 +156,63 @@ class Robot:
         self._stop_holding()
         self.board.watchdog.relax()
 
+    # The three below unpack tuples that were made at boot: one look-up then serves for a dozen.
+
     @micropython.viper
     def _sense(self, elapsed_ticks: int):
-        joints = self.joints
-        silent_device = self.devices.sense(elapsed_ticks)
-        self._blind_joint = feedback.update(
-            self._feedback,
-            joints.count,
-            joints.fresh,
-            joints.position,
-            joints.velocity,
-            joints.number,
-            self.rate_hz,
-            elapsed_ticks,
+        sense_devices, alarm, records, count, fresh, position, velocity, joints, rate_hz = (
+            self._sense_parts
         )
-        if ptr32(self._alarm)[0]:
+        silent_device = int(sense_devices(elapsed_ticks))
+        self._blind_joint = update_feedback(
+            records, count, fresh, position, velocity, joints, rate_hz, elapsed_ticks
+        )
+        if ptr32(alarm)[0]:
             self._check_alarm()
-        if int(silent_device) >= 0:
+        if silent_device >= 0:
             self.supervisor.trip(codes.DEVICE_SILENT, silent_device)
 
     @micropython.viper
     def _control(self, elapsed_ticks: int):
-        joints, supervisor = self.joints, self.supervisor
-        if self._standalone:
-            self._standalone.update()
-        if ptr32(supervisor.words)[int(STATE)] == int(codes.ARMED):
+        standalone, state, supervise, limits, gains, actuators, joints, rate_hz = (
+            self._control_parts
+        )
+        power, homed, position, velocity, effort = self._joint_state
+        demand_position, demand_velocity, demand_effort, target, target_velocity = self._joint_goals
+        if standalone:
+            standalone.update()
+        if ptr32(state)[0] == _ARMED:
             self._check_pose(True)
-            supervisor.update(elapsed_ticks)
+            supervise(elapsed_ticks)
         if int(self._blind_joint) >= 0:
             self._brake_blind_joints()
-        limits.update(
-            self._limits,
-            joints.power,
-            joints.homed,
-            joints.position,
-            joints.demand_position,
-            joints.demand_velocity,
-            joints.target,
-            joints.target_velocity,
-            joints.number,
-            self.rate_hz,
+        update_limits(
+            limits,
+            power,
+            homed,
+            position,
+            demand_position,
+            demand_velocity,
+            target,
+            target_velocity,
+            joints,
+            rate_hz,
         )
-        pd.update(
-            self._pd,
-            joints.power,
-            joints.position,
-            joints.velocity,
-            joints.target,
-            joints.target_velocity,
-            joints.demand_effort,
-            joints.effort,
-            joints.number,
+        update_pd(
+            gains, power, position, velocity, target, target_velocity, demand_effort, effort, joints
         )
-        for drive in self.devices.actuators:
+        for drive in actuators:
             drive()
 
     @micropython.viper
     def _check_pose(self, armed: bool):
-        joints = self.joints
+        records, position, homed, joints, quaternion, max_tilt = self._pose_parts
         if int(self._blind_joint) >= 0:
             self.supervisor.trip(codes.FEEDBACK_LOST, self._blind_joint)
-        joint = guards.joint_past_limit(
-            self._guards, joints.position, joints.homed, joints.number, armed
-        )
-        if int(joint) >= 0:
+        joint = int(joint_past_limit(records, position, homed, joints, armed))
+        if joint >= 0:
             self.supervisor.trip(codes.JOINT_LIMIT, joint)
-        max_tilt = int(self._max_tilt)
-        if max_tilt and int(guards.tilt(self._quaternion)) > max_tilt:
+        if max_tilt and int(tilt(quaternion)) > int(max_tilt):
             self.supervisor.trip(codes.TILT_LIMIT)
 
     def _check_alarm(self) -> None:

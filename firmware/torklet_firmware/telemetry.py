@@ -2,7 +2,7 @@
 
 from torklet_firmware import deadline
 from torklet_protocol import codes, messages
-from torklet_protocol.viper import const, micropython, new_bytes, ptr8, ptr32
+from torklet_protocol.viper import const, micropython, new_words, ptr8, ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,30 +27,39 @@ _FIXED_BYTES = const(5)
 
 
 @micropython.viper
-def _sample(words: ptr32, channels: ptr32, chosen: ptr8, count: int, frame: ptr8, at: int) -> int:
-    for index in range(count):
-        channel = chosen[index] * RECORD
-        value = words[channels[channel + ADDRESS]] >> channels[channel + SHIFT]
-        width = channels[channel + WIDTH_BYTES]
+def _sample(at: int, frame: ptr8, words: ptr32, chosen: ptr32, count: int) -> int:
+    channel = 0
+    for _ in range(count):
+        value = words[chosen[channel + ADDRESS]] >> chosen[channel + SHIFT]
+        # A byte too many does no harm: the next channel overwrites it.
         frame[at] = value & 0xFF
-        if width > 1:
-            frame[at + 1] = (value >> 8) & 0xFF
-            if width > 2:
-                frame[at + 2] = (value >> 16) & 0xFF
-                frame[at + 3] = (value >> 24) & 0xFF
+        frame[at + 1] = (value >> 8) & 0xFF
+        width = chosen[channel + WIDTH_BYTES]
+        if width > 2:
+            frame[at + 2] = (value >> 16) & 0xFF
+            frame[at + 3] = (value >> 24) & 0xFF
         at += width
+        channel += RECORD
     return at
 
 
 class Telemetry:
     def __init__(self, memory: "Memory", outbox: "Outbox") -> None:
-        self._memory = memory.words
         self._words = memory["telemetry"]
         self._channels = memory["channels"]
-        self._tick = memory["deadline"][deadline.TICK :]
         self._worst_tick = memory["deadline"][deadline.WORST_TICK_US :]
-        self._outbox = outbox
-        self._chosen = new_bytes(messages.MAX_COMMAND_BYTES)
+        self._chosen = new_words(len(self._channels))  # records, in the host's order
+        tick = memory["deadline"][deadline.TICK :]
+        self._parts = (
+            outbox.begin,
+            outbox.finish,
+            outbox.fields,
+            outbox.frame,
+            memory.words,
+            self._chosen,
+            tick,
+            self._worst_tick,
+        )
 
     @micropython.viper
     def subscribe(self, request: int, period_ticks: int, chosen: ptr32, count: int) -> int:
@@ -61,11 +70,11 @@ class Telemetry:
             if chosen[index] * RECORD >= known:
                 return int(codes.OUT_OF_RANGE)
             size += channels[chosen[index] * RECORD + WIDTH_BYTES]
-        if size > int(messages.MAX_REPORT_BYTES):
+        if size >= int(messages.MAX_REPORT_BYTES) or count * RECORD > known:
             return int(codes.OUT_OF_RANGE)
-        kept = ptr8(self._chosen)
-        for index in range(count):
-            kept[index] = chosen[index]
+        kept = ptr32(self._chosen)
+        for word in range(count * RECORD):
+            kept[word] = channels[chosen[word // RECORD] * RECORD + word % RECORD]
         words = ptr32(self._words)
         words[_SUBSCRIPTION] = request
         words[_CHANNELS] = count
@@ -87,15 +96,11 @@ class Telemetry:
             return
         words[_WAIT_TICKS] = (words[_WAIT_TICKS] - 1) % words[_PERIOD_TICKS] + 1  # keeps its phase
 
-        outbox = self._outbox
-        fields = ptr32(outbox.fields)
-        fields[0] = words[_SUBSCRIPTION]
-        fields[1] = ptr32(self._tick)[0]
-        at = outbox.begin(messages.TELEMETRY)
-        end = _sample(
-            self._memory, self._channels, self._chosen, words[_CHANNELS], outbox.frame, at
-        )
-        if outbox.finish(end, words[BACKLOG_BYTES]):
-            ptr32(self._worst_tick)[0] = 0
+        begin, finish, fields, frame, memory, chosen, tick, worst_tick = self._parts
+        ptr32(fields)[0] = words[_SUBSCRIPTION]
+        ptr32(fields)[1] = ptr32(tick)[0]
+        end = _sample(begin(messages.TELEMETRY), frame, memory, chosen, words[_CHANNELS])
+        if finish(end, words[BACKLOG_BYTES]):
+            ptr32(worst_tick)[0] = 0
         else:
             words[DROPPED_FRAMES] = (words[DROPPED_FRAMES] + 1) & 0xFFFF
