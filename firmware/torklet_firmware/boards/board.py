@@ -3,7 +3,7 @@
 import io
 import os
 import sys
-import time
+from time import sleep_ms, sleep_us, ticks_us  # type: ignore[attr-defined]
 
 import machine
 
@@ -25,8 +25,8 @@ class Board:
     def __init__(self, buses: "dict[str, dict[str, Any]]", watchdog: "Watchdog") -> None:
         self.console = Console()
         self.boot_id = int.from_bytes(os.urandom(4), "little") >> 2
-        self.now_us = time.ticks_us
-        self.sleep_us = time.sleep_us
+        self.now_us = ticks_us
+        self.sleep_us = sleep_us
         self.watchdog = watchdog
         self.woke_from_watchdog = machine.reset_cause() == machine.WDT_RESET
         self.warnings = memoryview(b"")
@@ -36,7 +36,7 @@ class Board:
     def sleep_ms(self, duration_ms: int) -> None:
         while duration_ms > 0:
             self.watchdog.feed()
-            time.sleep_ms(min(duration_ms, _LONGEST_NAP_MS))
+            sleep_ms(min(duration_ms, _LONGEST_NAP_MS))
             duration_ms -= _LONGEST_NAP_MS
 
     def bus(self, name: str) -> "Any":
@@ -83,5 +83,5 @@ class Board:
 
     def traceback(self, error: Exception) -> bytes:
         text = io.StringIO()
-        sys.print_exception(error, text)
+        sys.print_exception(error, text)  # type: ignore[attr-defined]
         return text.getvalue().encode()

@@ -18,8 +18,8 @@ class Console:
     def __init__(self) -> None:
         poller = select.poll()
         poller.register(sys.stdin, select.POLLIN)
-        self._poll = poller.ipoll
-        self._read = sys.stdin.buffer.readinto
+        self._poll = poller.ipoll  # type: ignore[attr-defined]
+        self._read = sys.stdin.buffer.readinto  # type: ignore[union-attr]
         self._byte = bytearray(1)
         self.write: Callable[..., int | None] = sys.stdout.buffer.write
 

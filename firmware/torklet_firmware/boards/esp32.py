@@ -47,9 +47,11 @@ class Port(Board):
     ) -> "machine.Counter":
         counter = machine.Counter(unit, self.input(pin))
         if direction_pin is not None:  # `Counter` takes none here, but the unit beneath it does
-            pcnt = esp32.PCNT
-            pcnt(unit).init(
-                mode_pin=self.input(direction_pin), mode_low=pcnt.NORMAL, mode_high=pcnt.REVERSE
+            esp32.PCNT(unit).init(
+                pin=self.input(pin),
+                rising=esp32.PCNT.INCREMENT,
+                mode_pin=self.input(direction_pin),
+                mode_high=esp32.PCNT.REVERSE,
             )
         return counter
 

@@ -25,7 +25,10 @@ class Port(Board):
         super().__init__(buses, Watchdog(_SHORTEST_WATCHDOG_MS, _LONGEST_WATCHDOG_MS, is_running))
 
     def open_i2c(self, bus: "dict[str, Any]") -> "machine.I2C":
-        return machine.I2C(bus["id"], freq=bus["frequency_hz"], timeout=I2C_TIMEOUT_US)
+        try:
+            return machine.I2C(bus["id"], freq=bus["frequency_hz"], timeout=I2C_TIMEOUT_US)
+        except TypeError:  # older releases take no timeout, and leave a stuck bus to the watchdog
+            return machine.I2C(bus["id"], freq=bus["frequency_hz"])
 
     def open_spi(self, bus: "dict[str, Any]") -> "machine.SPI":
         return machine.SPI(bus["id"], bus["frequency_hz"], polarity=1, phase=1)

@@ -20,7 +20,6 @@ class SerialBus:
     def set_baud_rate(self, baud_rate: int) -> None:
         """Waits for what is being sent, and may drop what has arrived. This allocates."""
         self._wait_until_sent()
-        # A Teensy forgets the sizes unless it is told them again.
         self._uart.init(baudrate=baud_rate, rxbuf=_BUFFER_BYTES, txbuf=_BUFFER_BYTES)
         self.baud_rate = baud_rate
 

@@ -29,9 +29,8 @@ class Counter:
         is_steered = isinstance(direction, Pin)
         if is_steered and chip["port"] == "esp32":
             raise TypeError("can't convert Pin to int")
-        self._handle = _counted_handle(src)
         self._sign = -1 if direction == Counter.DOWN else 1
-        self._steer(direction if is_steered else None)
+        self._connect(src, direction if is_steered else None)
         by_unit[id] = self
 
     def value(self, count: int | None = None) -> int:
@@ -42,9 +41,9 @@ class Counter:
             self._offset += count - before
         return before
 
-    def _steer(self, direction: Pin | None) -> None:
+    def _connect(self, pulses: Pin, direction: Pin | None) -> None:
         """Start again from 0, counting backwards while `direction` is high."""
         handle = None if direction is None else _counted_handle(direction)
-        self._slot = inputs.watch("watch_counter", self._handle, handle)
+        self._slot = inputs.watch("watch_counter", _counted_handle(pulses), handle)
         self._offset = 0
         self.value(0)

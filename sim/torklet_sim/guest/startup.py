@@ -2,7 +2,7 @@
 
 import builtins
 
-from . import clock, compat, config, console, pins, pipe, repl
+from . import clock, compat, config, console, pins, pipe, repl, wire
 from .modules import esp32, gc, machine, micropython, os, select, sys, time
 
 TYPE_CHECKING = False
@@ -67,6 +67,8 @@ def _soft_reset() -> None:
     pins.stop_all_pwm()
     compat.forget_board_modules()
     gc.enable()
+    if config.chip["port"] == "esp32":  # a Teensy goes on giving the cause of its last boot
+        config.reset_cause = wire.SOFT_RESET
 
 
 def boot() -> None:

@@ -38,8 +38,6 @@ class UART:
     ) -> None:
         """Empties the receive buffer."""
         handles = self._handles | handles_of({"tx": tx, "rx": rx})
-        if _IS_TEENSY:
-            self._rx_bytes = self._tx_bytes = _DEFAULT_BUFFER_BYTES
         baud_rate, rx_bytes = baudrate or self._baud_rate, rxbuf or self._rx_bytes
         pipe.call("open_uart", self._id, handles, baud_rate, rx_bytes)
         self._handles, self._baud_rate, self._rx_bytes = handles, baud_rate, rx_bytes

@@ -5,13 +5,13 @@ from ..pins import Pin
 
 
 class PCNT:
-    NORMAL = 0
+    INCREMENT = 1
     REVERSE = 1
 
     def __init__(self, id: int) -> None:
         self._counter = by_unit[id]
 
-    def init(self, *, mode_pin: Pin, mode_low: int, mode_high: int) -> None:
-        if (mode_low, mode_high) != (PCNT.NORMAL, PCNT.REVERSE):
-            raise NotImplementedError("the virtual PCNT only reverses while mode_pin is high")
-        self._counter._steer(mode_pin)
+    def init(self, *, pin: Pin, rising: int, mode_pin: Pin, mode_high: int) -> None:
+        if (rising, mode_high) != (PCNT.INCREMENT, PCNT.REVERSE):
+            raise NotImplementedError("the virtual PCNT only counts up, and reverses when high")
+        self._counter._connect(pin, mode_pin)

@@ -12,7 +12,7 @@ from ..watchdog import WDT as WDT
 PWRON_RESET = wire.POWER_ON_RESET
 HARD_RESET = wire.HARD_RESET
 WDT_RESET = wire.WATCHDOG_RESET
-SOFT_RESET = 5
+SOFT_RESET = wire.SOFT_RESET
 
 if config.chip["encoder_units"]:
     Encoder = pins.Encoder
