@@ -55,6 +55,14 @@ class Devices:
                     missing = device if missing < 0 else missing
         return missing
 
+    def answering(self) -> list[bool]:
+        """For each device, whether it has started and has not gone silent."""
+        records = self._records
+        return [
+            driver is not None and records[at + _MISSES] < records[at + MAX_MISSES]
+            for driver, at in zip(self._drivers, range(0, len(records), RECORD))
+        ]
+
     def make_safe(self) -> None:
         """Apply each joint's `power` at once."""
         for make_safe in self._safeguards:

@@ -2,6 +2,7 @@
 
 from torklet_firmware.deadline import TICK
 from torklet_protocol import messages
+from torklet_protocol.viper import micropython, ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,14 +12,16 @@ if TYPE_CHECKING:
 class Events:
     def __init__(self, outbox: "Outbox", deadline: memoryview) -> None:
         self._outbox = outbox
-        self._deadline = deadline
+        self._tick = deadline[TICK:]
 
-    def post(self, event: int, subject: int = 0, value: int = 0) -> None:
+    @micropython.viper
+    def post(self, event: int, subject: int, value: int):
         """Tell the host, if one is listening. A latched fault is in every status as well."""
         outbox = self._outbox
         if outbox.has_listener:
-            outbox.fields[0] = self._deadline[TICK]
-            outbox.fields[1] = event
-            outbox.fields[2] = subject
-            outbox.fields[3] = value
+            fields = ptr32(outbox.fields)
+            fields[0] = ptr32(self._tick)[0]
+            fields[1] = event
+            fields[2] = subject
+            fields[3] = value
             outbox.send(messages.EVENT)

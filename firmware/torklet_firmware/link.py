@@ -30,6 +30,7 @@ class Link:
     ) -> None:
         self._read = console.read
         self._outbox = outbox
+        self._credit = outbox.words[CREDIT_BYTES:]
         self._commands = commands
         self._words = memory["link"]
         self._crowded = memory["buses"][CROWDED:]
@@ -88,7 +89,7 @@ class Link:
             count = int(packing.unpack(layout, self._frame, length, fields, self._repeated))
         if message == int(messages.HEARTBEAT):
             if count >= 0:
-                ptr32(outbox.words)[int(CREDIT_BYTES)] = ptr32(fields)[0]
+                ptr32(self._credit)[0] = ptr32(fields)[0]
                 commands.report_status(sequence)
         elif message == int(messages.SETPOINTS):
             if count >= 0:
@@ -96,25 +97,30 @@ class Link:
         elif length > 2:
             self._answer(message, frame[2], count)
 
-    def _answer(self, message: int, request: int, count: int) -> None:
+    @micropython.viper
+    def _answer(self, message: int, request: int, count: int):
         outbox, commands = self._outbox, self._commands
-        if outbox.words[CREDIT_BYTES] < _ANSWER_CREDIT_BYTES:
-            outbox.words[CREDIT_BYTES] = _ANSWER_CREDIT_BYTES
-        if count >= 0 and message in commands.queries:
-            commands.queries[message](self._fields)
+        credit = ptr32(self._credit)
+        if credit[0] < _ANSWER_CREDIT_BYTES:
+            credit[0] = _ANSWER_CREDIT_BYTES
+        query = commands.queries.get(message)
+        if query and count >= 0:
+            query(self._fields)
             return
 
         # The host repeats a command until it is acknowledged; only the first one is carried out.
         command = message << 8 | request
-        if command != self._last_command:
+        if command != int(self._last_command):
             self._last_command = command
             self._last_result = codes.NOT_UNDERSTOOD
-            if count >= 0 and message in commands.actions:
-                self._last_result = commands.actions[message](self._fields, self._repeated, count)
-        outbox.fields[0] = request
-        outbox.fields[1] = self._last_result
+            action = commands.actions.get(message)
+            if action and count >= 0:
+                self._last_result = action(self._fields, self._repeated, count)
+        answer = ptr32(outbox.fields)
+        answer[0] = request
+        answer[1] = int(self._last_result)
         outbox.send(messages.ACK)
-        if message == messages.GOODBYE:
+        if message == int(messages.GOODBYE):
             self._end_session()
 
     def _end_session(self) -> None:

@@ -10,12 +10,14 @@ Formats, everywhere:
     demands    as above, within ±2**28
 """
 
-from torklet_protocol.viper import const, new_words
+from torklet_protocol.viper import const, micropython, new_words, ptr32
 
 # A joint's `power`. Kernels test its sign.
 BRAKE = const(-1)
 COAST = const(0)
 DRIVE = const(1)
+
+EMPTY = const(-(1 << 29))  # in a sensor's word: it has no valid reading
 
 JOINT_VECTORS = (
     "count",  # the sensor's latest reading, in its own unit
@@ -70,7 +72,10 @@ class Joints:
         self.power = memory["power"]
         self.number = len(self.position)
 
-    def hold(self, joint: int, position: int) -> None:
+    @micropython.viper
+    def hold(self, joint: int, position: int):
         """Ask a joint to stand still at `position`, with no jump in its target."""
-        self.demand_position[joint] = self.target[joint] = position
-        self.demand_velocity[joint] = self.demand_effort[joint] = 0
+        ptr32(self.demand_position)[joint] = position
+        ptr32(self.demand_velocity)[joint] = 0
+        ptr32(self.demand_effort)[joint] = 0
+        ptr32(self.target)[joint] = position

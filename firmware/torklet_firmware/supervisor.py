@@ -152,7 +152,7 @@ class Supervisor:
         if outcome == homing.FAILED:
             self.trip(codes.HOMING_FAILED, joint)
         elif outcome == homing.FOUND:
-            self._events.post(codes.HOMED, joint)
+            self._events.post(codes.HOMED, joint, 0)
             self.words[_HOMING] = int(self._homing.joint_in_search() >= 0)
 
     def _report_playback(self, outcome: int) -> None:
@@ -160,7 +160,7 @@ class Supervisor:
             self.trip(codes.TRAJECTORY_STARVED)
         else:
             event = codes.PLAY_STARTED if outcome == playback.STARTED else codes.PLAY_ENDED
-            self._events.post(event, self._player.state[playback.SLOT])
+            self._events.post(event, self._player.state[playback.SLOT], 0)
 
     def _take_safe_actions(self) -> None:
         words, joints = self.words, self._joints

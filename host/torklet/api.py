@@ -13,6 +13,7 @@ from torklet.logs import Log, read_log
 from torklet.outputs import make_way
 from torklet.robot.folder import Robot, load_robot
 from torklet.runs.board import Board
+from torklet.runs.real import open_real_board
 from torklet.runs.run import perform, plan_run
 from torklet.runs.virtual import open_virtual_port
 
@@ -23,7 +24,9 @@ def connect(robot: RobotLike | None = None, port: str | None = None, *, seed: in
     """The board on `port` or, without a port, a virtual board that runs `robot`."""
     loaded = None if robot is None else _loaded(robot)
     if port is not None:
-        return Board(SerialPort(port), loaded)
+        if loaded is None:
+            return Board(SerialPort(port), None)
+        return open_real_board(loaded, build_bundle(loaded), port)
     if loaded is None:
         raise InputError("Name a robot to simulate, or the port of a board.")
     return Board(open_virtual_port(loaded, build_bundle(loaded), _seed(seed)), loaded)

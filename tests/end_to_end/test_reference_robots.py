@@ -41,5 +41,5 @@ def test_a_run_depends_on_its_seed_and_not_on_the_interpreter(tmp_path, monkeypa
 
 
 def test_a_slow_bus_shows_as_overruns():
-    robot = torklet.load_robot("pendulum", {"buses.motion.frequency_hz": 50_000})
+    robot = torklet.load_robot("pendulum", {"buses.motion.frequency_hz": 150_000})
     assert torklet.simulate(robot, duration_s=0.3).table["loop.overruns"].max() > 30

@@ -7,19 +7,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from torklet.bundle.budget import Budget, check_budget
 from torklet.bundle.devices import add_devices
 from torklet.bundle.exposure import add_channels, add_parameters, add_setpoints
 from torklet.bundle.image import Image, record
 from torklet.bundle.joints import ScaledJoint, add_joints
 from torklet.bundle.schedule import plan_tasks
+from torklet.bundle.sources import needed_sources
 from torklet.bundle.trajectories import Pool, add_trajectories
+from torklet.bundle.user_files import driver_sources
 from torklet.link.description import Description
 from torklet.robot.folder import Robot
 from torklet.robot.settings import Settings
 from torklet_firmware import deadline, link, outbox, standalone, supervisor, telemetry
 from torklet_protocol import framing
 from torklet_sim.chips import Chip
-from torklet_sim.loader import firmware_sources
 
 _MAIN = b"from torklet_firmware.loop import main\n\nmain()\n"
 _PACE = 0.98  # of the link's rate, so that the port's FIFO never fills
@@ -32,6 +34,7 @@ _DEBOUNCE_S = 0.05
 class Bundle:
     files: dict[str, bytes]  # by their path on the board
     description: Description
+    budget: Budget
 
 
 def build_bundle(robot: Robot) -> Bundle:
@@ -64,11 +67,12 @@ def build_bundle(robot: Robot) -> Bundle:
         "devices": drivers.settings,
         "blocks": image.blocks,
     }
-    files = firmware_sources() | {
+    files = needed_sources(task.module for task in tasks) | {
         "settings.json": json.dumps(firmware_settings).encode(),
         "memory.bin": np.array(image.words, dtype="<i4").tobytes(),
         "trajectories.bin": pool.data,
         "main.py": _MAIN,
+        **driver_sources(robot),
     }
     description = Description(
         robot=robot.name,
@@ -86,7 +90,8 @@ def build_bundle(robot: Robot) -> Bundle:
         free_offset_words=len(pool.data) // 4,
         pool_words=pool.words,
     )
-    return Bundle(files | {"description.bin": description.to_bytes()}, description)
+    files["description.bin"] = description.to_bytes()
+    return Bundle(files, description, check_budget(robot, tasks, description, files))
 
 
 def _digest(files: dict[str, bytes]) -> str:

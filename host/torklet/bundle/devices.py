@@ -80,6 +80,7 @@ def _add_attitude(image: Image, settings: Settings, chip: Imu) -> None:
         mag_scale=compass.microtesla_per_count() if compass else None,
         mag_rate_hz=settings.rate_hz / settings.period_ticks(compass) if compass else None,
         mounting=chip.mounting,
+        mag_mounting=compass.own_mounting() if compass else None,
         calibration=ImuCalibration(**chip.calibration.model_dump()),
         time_constant_s=chip.time_constant_s,
     )

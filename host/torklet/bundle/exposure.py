@@ -41,6 +41,7 @@ def add_channels(
                     reading.width_bytes,
                     reading.unit,
                     reading.scale,
+                    encoding=reading.encoding,
                 )
             )
     worst_tick = image.address("deadline", deadline.WORST_TICK_US)

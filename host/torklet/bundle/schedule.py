@@ -48,7 +48,9 @@ def plan_tasks(settings: Settings, chip: Chip) -> list[Task]:
     if reader := tasks.get("imu"):
         load = Load([_ATTITUDE_INSTRUCTIONS * chip.timing.ns_per_instruction / 1000], 0)
         tasks["attitude"] = attitude = Task(imu.__name__, "attitude", reader.timing, load, [])
-        attitude.phase_ticks = len(reader.load.steps_us) % reader.timing.period_ticks
+        # The tick after a read in steps has the host's messages to catch up on.
+        steps, period_ticks = len(reader.load.steps_us), reader.timing.period_ticks
+        attitude.phase_ticks = (steps + (1 < steps < period_ticks - 1)) % period_ticks
         load_us += reader.load_us(0) + attitude.load_us(attitude.phase_ticks)
     others = [task for key, task in tasks.items() if key not in ("imu", "attitude")]
     for task in sorted(others, key=lambda task: -sum(task.load.steps_us)):
@@ -71,7 +73,8 @@ def part_title(parts: list[Part], settings: Settings) -> str:
 def _task(parts: list[Part], settings: Settings, chip: Chip) -> Task:
     device = parts[0].device
     timing, bus = Timing(settings.rate_hz, settings.period_ticks(device)), device.bus_name()
-    load = Load([], 0)
+    conversions = sum(list(part.device.pins().values()).count("adc") for part in parts)
+    load = Load([conversions * chip.timing.adc_us] if conversions else [], 0)
     if bus is not None:
         load = device.load([part.device for part in parts], settings.buses[bus], timing, chip)
     module = f"torklet_firmware.drivers.{device.driver}"

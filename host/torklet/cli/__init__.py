@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from torklet.cli import bringup, data, running
+from torklet.cli import bringup, check, data, running
 from torklet.cli.terminal import complain, show_warning
 from torklet.errors import InputError, TorkletError
 
@@ -16,7 +16,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (bringup.ports, bringup.board, running.sim, data.plot, data.convert, data.replay):
+for command in (
+    bringup.ports,
+    bringup.flash,
+    bringup.board,
+    check.check,
+    running.sim,
+    running.run,
+    running.log,
+    data.plot,
+    data.convert,
+    data.replay,
+):
     app.command()(command)
 
 

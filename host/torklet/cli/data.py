@@ -40,9 +40,8 @@ def convert(
 ) -> None:
     """Write a log or a table as clean CSV."""
     from torklet.logs import export
-    from torklet.tables import TableOptions
 
-    table_options = TableOptions.from_flags(column or (), unit or (), rate)
+    table_options = options.table_options(column, unit, rate)
     with replacing(destination, source), progress_bar("Converting") as progress:
         rows = export.convert(source, destination, progress, table_options)
     say(f"Wrote {rows} rows to {destination}")
@@ -61,9 +60,9 @@ def replay(
     """Run recorded IMU samples through the firmware's attitude filter."""
     from torklet.analysis.replay import imu_samples, replay_imu
     from torklet.logs.export import write_csv
-    from torklet.tables import TableOptions, read_table
+    from torklet.tables import read_table
 
-    table = read_table(source, TableOptions.from_flags(column or (), unit or (), rate))
+    table = read_table(source, options.table_options(column, unit, rate))
     with replacing(out, source), progress_bar("Replaying") as progress:
         attitude = replay_imu(imu_samples(table), use_mag=not no_mag, progress=progress)
         write_csv(attitude, out)

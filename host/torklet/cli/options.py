@@ -1,8 +1,12 @@
 """Arguments and options that several commands share."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from torklet.robot import folder
+    from torklet.tables import TableOptions
 
 Robot = Annotated[
     str, Argument(metavar="ROBOT", help="A robot folder, or the name of a bundled robot.")
@@ -21,3 +25,21 @@ Units = Annotated[
 Rate = Annotated[
     float | None, Option("--rate", metavar="HZ", help="Rows a second, for a table without times.")
 ]
+Port = Annotated[
+    str | None, Option(metavar="P", help="The board's serial port, unless it is the only one.")
+]
+
+
+def load(robot: str, settings: list[str] | None) -> "folder.Robot":
+    from torklet.robot.file import parse_override
+    from torklet.robot.folder import load_robot
+
+    return load_robot(robot, dict(map(parse_override, settings or ())))
+
+
+def table_options(
+    columns: list[str] | None, units: list[str] | None, rate_hz: float | None
+) -> "TableOptions":
+    from torklet.tables import TableOptions
+
+    return TableOptions.from_flags(columns or (), units or (), rate_hz)

@@ -1,13 +1,26 @@
 """The commands that run a robot."""
 
+import os
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
 from torklet.cli import options
 from torklet.cli.terminal import complain, progress_bar, replacing, say_pairs
 from torklet.errors import InputError, TorkletError
+
+if TYPE_CHECKING:
+    from torklet.bundle.build import Bundle
+    from torklet.robot.folder import Robot
+    from torklet.runs.run import Plan, Progress
+    from torklet.tables import TableOptions
+
+_INTERRUPTED = "Interrupted."
 
 Play = Annotated[
     str | None,
@@ -17,7 +30,7 @@ Play = Annotated[
 ]
 Duration = Annotated[float | None, Option(metavar="S", help="How long to run, in seconds.")]
 Out = Annotated[
-    Path | None, Option(metavar="LOG", help="The log to write; by default ROBOT.mcap, here.")
+    Path | None, Option(metavar="LOG", help="The log to write; by default NAME.mcap, here.")
 ]
 Interpolation = Annotated[
     str | None, Option(metavar="step|linear|cubic", help="How keyframes are joined.")
@@ -41,44 +54,118 @@ def sim(
     rate: options.Rate = None,
 ) -> None:
     """Run a robot on the virtual board, and write a log and a plot."""
-    from torklet.bundle.build import build_bundle
-    from torklet.robot.file import parse_override
-    from torklet.robot.folder import load_robot
     from torklet.runs.board import Board
-    from torklet.runs.run import perform, plan_run
+    from torklet.runs.run import perform
     from torklet.runs.virtual import open_virtual_port
-    from torklet.tables import TableOptions
 
-    loaded = load_robot(robot, dict(map(parse_override, settings or ())))
-    bundle = build_bundle(loaded)
-    table_options = TableOptions.from_flags(column or (), unit or (), rate)
-    passes = True if repeat == 0 else repeat
-    plan = plan_run(
-        loaded, bundle.description, play, duration, interpolation, passes, table_options
-    )
+    loaded = options.load(robot, settings)
+    table = options.table_options(column, unit, rate)
+    bundle, plan = _prepare(loaded, play, duration, interpolation, repeat, table)
     log_path = _log_path(out, loaded.name)
-
-    failure = None
     with replacing(log_path, Path(play) if play else None):
         port = open_virtual_port(loaded, bundle, seed)
-        with Board(port, loaded) as board, progress_bar("Simulating") as progress:
-            try:
-                perform(
-                    board, plan, log_path, {"seed": seed, "overrides": loaded.overrides}, progress
-                )
-            except TorkletError as error:
-                failure = str(error)
-            except KeyboardInterrupt:
-                failure = "Interrupted."
-        if not log_path.exists():
-            raise TorkletError(failure)
+        with Board(port, loaded) as board:
+            metadata = {"seed": seed, "overrides": loaded.overrides}
+            failure = _record(
+                "Simulating", log_path, partial(perform, board, plan, log_path, metadata)
+            )
     interpreter = port.board.interpreter.description
-    where = f"{loaded.name} on a virtual {loaded.chip.title}, under {interpreter}"
-    _report(where, log_path, failure)
+    _report(
+        f"{loaded.name} on a virtual {loaded.chip.title}, under {interpreter}", log_path, failure
+    )
+
+
+def run(
+    robot: options.Robot,
+    port: options.Port = None,
+    play: Play = None,
+    duration: Duration = None,
+    settings: options.Settings = None,
+    out: Out = None,
+    interpolation: Interpolation = None,
+    repeat: Repeat = None,
+    column: options.Columns = None,
+    unit: options.Units = None,
+    rate: options.Rate = None,
+) -> None:
+    """Run a robot on a flashed board, and write a log and a plot. Ctrl-C disarms."""
+    from torklet.link.discovery import choose_port
+    from torklet.runs.real import open_real_board
+    from torklet.runs.run import perform
+
+    loaded = options.load(robot, settings)
+    table = options.table_options(column, unit, rate)
+    bundle, plan = _prepare(loaded, play, duration, interpolation, repeat, table)
+    log_path, port = _log_path(out, loaded.name), choose_port(port)
+    with (
+        replacing(log_path, Path(play) if play else None),
+        open_real_board(loaded, bundle, port) as board,
+    ):
+        if board.fault:
+            complain(f"Clearing an earlier fault: {board.fault}")
+            with suppress(TorkletError):  # one that remains is in the log
+                board.clear_fault()
+        metadata = {"overrides": loaded.overrides}
+        failure = _record("Running", log_path, partial(perform, board, plan, log_path, metadata))
+    has_no_end = plan.duration_s is None and not (plan.cue and plan.cue.passes)
+    _report(f"{loaded.name} on {port}", log_path, _unless_planned(failure, has_no_end))
+
+
+def log(port: options.Port = None, out: Out = None, duration: Duration = None) -> None:
+    """Record what a board is doing, until Ctrl-C. It never arms, and needs no robot folder."""
+    from torklet.link.discovery import choose_port
+    from torklet.link.ports import SerialPort
+    from torklet.runs.board import Board
+    from torklet.runs.run import check_duration, listen
+
+    check_duration(duration)
+    log_path, port = _log_path(out, "board"), choose_port(port)
+    with replacing(log_path), Board(SerialPort(port), None) as board:
+        failure = _record("Recording", log_path, partial(listen, board, duration, log_path))
+    where = f"{board._description.robot} on {port}"
+    _report(where, log_path, _unless_planned(failure, duration is None))
+
+
+def _prepare(
+    robot: "Robot",
+    play: str | None,
+    duration_s: float | None,
+    interpolation: str | None,
+    repeat: int | None,
+    table: "TableOptions",
+) -> "tuple[Bundle, Plan]":
+    from torklet.bundle.build import build_bundle
+    from torklet.runs.run import plan_run
+
+    bundle = build_bundle(robot)
+    passes = True if repeat == 0 else repeat
+    plan = plan_run(robot, bundle.description, play, duration_s, interpolation, passes, table)
+    for doubt in bundle.budget.doubts:
+        complain(doubt)
+    return bundle, plan
+
+
+def _record(title: str, log_path: Path, work: "Callable[[Progress], None]") -> str | None:
+    """Returns why the work ended early, if it did; its log is still worth a report."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with progress_bar(title) as progress:
+            work(progress)
+    except (TorkletError, KeyboardInterrupt) as error:
+        if not log_path.exists():
+            raise
+        return str(error) or _INTERRUPTED
+    return None
+
+
+def _unless_planned(failure: str | None, ends_by_ctrl_c: bool) -> str | None:
+    return None if failure == _INTERRUPTED and ends_by_ctrl_c else failure
 
 
 def _log_path(out: Path | None, robot_name: str) -> Path:
     path = out or Path(f"{robot_name}.mcap")
+    if os.path.exists(path) and not (path.is_file() or path.is_dir()):  # noqa: PTH110
+        raise InputError(f"--out {path} is a device or a pipe. A log needs a file.")
     if path.suffix.lower() in (".csv", ".png", ".toml", ".py", ".xml"):
         raise InputError(
             f"--out {path}: a log is an MCAP file, so name it {path.with_suffix('.mcap')}."
@@ -93,17 +180,14 @@ def _report(where: str, log_path: Path, failure: str | None) -> None:
     from torklet.logs import read_log
     from torklet.plots import plot_log
 
-    faulted = False
-    if log_path.is_file():
-        log, plot_path = read_log(log_path), log_path.with_suffix(".png")
-        faulted = any(event.kind == "fault" for event in log.events)
-        lines = [("robot", where), *summarise(log), ("log", f"{log_path} ({len(log.table)} rows)")]
-        if len(log.table):
-            with replacing(plot_path):
-                plot_log(log, plot_path)
-            lines.append(("plot", str(plot_path)))
-        say_pairs(lines)
+    log, plot_path = read_log(log_path), log_path.with_suffix(".png")
+    lines = [("robot", where), *summarise(log), ("log", f"{log_path} ({len(log.table)} rows)")]
+    if len(log.table):
+        with replacing(plot_path):
+            plot_log(log, plot_path)
+        lines.append(("plot", str(plot_path)))
+    say_pairs(lines)
     if failure:
         complain(failure)
-    if failure or faulted:
+    if failure or any(event.kind == "fault" for event in log.events):
         raise Exit(1)

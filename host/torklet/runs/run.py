@@ -9,7 +9,6 @@ from typing import Any
 
 from torklet.errors import InputError, TorkletError
 from torklet.link.description import Description
-from torklet.link.telemetry import plan_subscription
 from torklet.motion.cue import Cue, find_cue
 from torklet.robot.folder import Robot
 from torklet.robot.settings import LONGEST_RUN_S
@@ -31,6 +30,11 @@ class Plan:
     untethered: bool
 
 
+def check_duration(duration_s: float | None) -> None:
+    if duration_s is not None and not 0 < duration_s <= LONGEST_RUN_S:
+        raise InputError(f"A run cannot last {duration_s:g} s. Give a duration above 0, up to 1e7.")
+
+
 def plan_run(
     robot: Robot,
     description: Description,
@@ -41,10 +45,8 @@ def plan_run(
     options: TableOptions | None = None,
 ) -> Plan:
     """Reads and checks everything that the run needs, so that no board is kept waiting."""
-    run, telemetry = robot.settings.run, robot.settings.telemetry
-    if duration_s is not None and not 0 < duration_s <= LONGEST_RUN_S:
-        raise InputError(f"A run cannot last {duration_s:g} s. Give a duration above 0, up to 1e7.")
-    plan_subscription(description, telemetry.channels, telemetry.rate_hz)
+    run = robot.settings.run
+    check_duration(duration_s)
     trajectory, cue = run.play if play is None else play, None
     if trajectory is not None:
         cue = find_cue(trajectory, description, robot, interpolation, repeat, options)
@@ -80,6 +82,15 @@ def perform(
         finally:
             with suppress(TorkletError):  # closing, and the board's own timeout, disarm as well
                 board.disarm()
+
+
+def listen(board: Board, duration_s: float | None, path: Path, progress: Progress) -> None:
+    """Record whatever the board is doing, and command nothing."""
+    with board._recording(path, {}) as recorder:
+        recorder.end_s = duration_s or math.inf
+        while (left_s := recorder.end_s - recorder.elapsed_s()) > 0:
+            board.wait(min(left_s, _STEP_S))
+            progress(recorder.elapsed_s(), duration_s)
 
 
 def _see_through(

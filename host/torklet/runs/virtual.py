@@ -10,6 +10,7 @@ from torklet.robot.model import describe_hardware
 from torklet_sim.board import VirtualBoard
 from torklet_sim.errors import SetupError, SimulationError
 from torklet_sim.interpreter import find_interpreter
+from torklet_sim.world import World
 
 
 def open_virtual_port(
@@ -23,3 +24,14 @@ def open_virtual_port(
         raise InputError(str(error)) from None
     except SimulationError as error:
         raise TorkletError(str(error)) from None
+
+
+def check_model(robot: Robot) -> bool:
+    """Refuse a model that cannot be simulated. Returns whether the robot has one at all."""
+    if not any((robot.folder / name).is_file() for name in ("model.xml", "model.py")):
+        return False
+    try:
+        World(describe_hardware(robot), seed=0)
+    except (SetupError, SimulationError) as error:
+        raise InputError(str(error)) from None
+    return True
