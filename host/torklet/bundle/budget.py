@@ -18,8 +18,9 @@ from torklet_sim.chips import Chip
 
 _ROUND_RATES_HZ = (5000, 4000, 2500, 2000, 1000, 800, 500, 400, 250, 200, 125, 100, 50)
 _MOST_BUS_SHARE = 0.95
-# In the virtual board's instructions: an armed tick with a frame and a heartbeat.
-_TICK_INSTRUCTIONS = 32_000
+# In the virtual board's instructions: an armed tick with a telemetry frame, and its extras.
+_TICK_INSTRUCTIONS = 31_000
+_HEARTBEAT_INSTRUCTIONS = 18_000
 _JOINT_INSTRUCTIONS = 2_500
 # On the heap, beside the arrays: the firmware's code, its buffers, and room to start up in.
 _FIRMWARE_BYTES = 60_000
@@ -99,8 +100,12 @@ def _worst_us(tasks: list[Task]) -> float:
 
 
 def _tick_us(settings: Settings, chip: Chip, tasks: list[Task]) -> float:
+    instruction_us = chip.timing.ns_per_instruction / 1000
+    loads_us = [task.load_us(task.phase_ticks) for task in tasks]
+    crowded = np.any([task.is_slow & (us > 0) for task, us in zip(tasks, loads_us, strict=True)], 0)
     instructions = _TICK_INSTRUCTIONS + _JOINT_INSTRUCTIONS * len(settings.joints)
-    return _worst_us(tasks) + instructions * chip.timing.ns_per_instruction / 1000
+    ticks_us = (instructions + ~crowded * _HEARTBEAT_INSTRUCTIONS) * instruction_us
+    return float((ticks_us + np.sum(loads_us, axis=0)).max())
 
 
 def _ram_bytes(description: Description, files: dict[str, bytes]) -> int:

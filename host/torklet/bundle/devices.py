@@ -14,8 +14,6 @@ from torklet.devices.imu import Imu
 from torklet.robot.settings import Settings
 from torklet_firmware import devices, imu
 
-_SLOW_SHARE = 0.25  # of a tick
-
 
 @dataclass
 class Drivers:
@@ -58,14 +56,12 @@ def add_devices(
 
 def _schedule_record(task: Task) -> list[int]:
     rate_hz, period_ticks = task.timing.loop_rate_hz, task.timing.period_ticks
-    steps_us = task.load.steps_us
-    share = max(steps_us, default=0) * rate_hz / 1e6
     return record(
         devices.RECORD,
         {
             devices.PERIOD_TICKS: period_ticks,
             devices.WAIT_TICKS: task.phase_ticks + 1,
-            devices.IS_SLOW: period_ticks > len(steps_us) and share > _SLOW_SHARE,
+            devices.IS_SLOW: task.is_slow,
             devices.MAX_MISSES: allowed_misses(period_ticks, rate_hz),
         },
     )

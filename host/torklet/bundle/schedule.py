@@ -12,6 +12,7 @@ from torklet_firmware import imu
 from torklet_sim.chips import Chip
 
 _ATTITUDE_INSTRUCTIONS = 8000  # an estimate, to keep its tick apart from slow transfers
+_SLOW_SHARE = 0.25  # of a tick
 _SCHEDULE_TICKS = 5040  # how far ahead turns are compared
 
 
@@ -26,6 +27,13 @@ class Task:
     parts: list[Part]
     bus: str | None = None
     phase_ticks: int = 0
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether its ticks should leave the host's messages to the ticks between."""
+        steps_us, timing = self.load.steps_us, self.timing
+        share = max(steps_us, default=0) * timing.loop_rate_hz / 1e6
+        return timing.period_ticks > len(steps_us) and share > _SLOW_SHARE
 
     def load_us(self, phase_ticks: int) -> NDArray[np.float64]:
         """What it adds to each of the coming ticks, if it starts in this one."""
