@@ -13,13 +13,13 @@ from torklet_sim.meter import add_meter
 from torklet_sim.source_edit import Function, SourceEditor, emitter_of, is_viper
 
 _PACKAGES = (torklet_protocol, torklet_firmware)
-_OWN_FOLDERS = tuple(f"lib/{package.__name__}/" for package in _PACKAGES)
+OWN_FOLDERS = tuple(f"lib/{package.__name__}/" for package in _PACKAGES)
 
 
 def firmware_sources() -> dict[str, bytes]:
     """The protocol and firmware packages, keyed by their paths on a board."""
     sources = {}
-    for package, board_folder in zip(_PACKAGES, _OWN_FOLDERS, strict=True):
+    for package, board_folder in zip(_PACKAGES, OWN_FOLDERS, strict=True):
         folder = Path(package.__path__[0])
         for path in sorted(folder.rglob("*.py")):
             sources[board_folder + path.relative_to(folder).as_posix()] = path.read_bytes()
@@ -32,7 +32,7 @@ def stage(sources: Mapping[str, bytes], folder: Path, *, viper: bool, meter: boo
     Metered files count their work as they run, and so run only on the virtual board.
     """
     prepared = {
-        name: prepare(content, viper, meter, name.startswith(_OWN_FOLDERS))
+        name: prepare(content, viper, meter, name.startswith(OWN_FOLDERS))
         for name, content in sources.items()
         if name.endswith(".py")
     }

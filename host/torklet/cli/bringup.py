@@ -3,12 +3,15 @@
 import signal
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Option, confirm
 
 from torklet.cli import options
-from torklet.cli.terminal import say
+from torklet.cli.terminal import complain, progress_bar, say, say_pairs
+
+if TYPE_CHECKING:
+    from torklet.robot.folder import Robot
 
 
 def ports() -> None:
@@ -16,6 +19,63 @@ def ports() -> None:
     from torklet.link.discovery import NONE_FOUND, likely_boards
 
     say("\n".join(map(str, likely_boards())) or NONE_FOUND)
+
+
+def flash(
+    robot: options.Robot,
+    port: Annotated[
+        str | None, Option(metavar="P", help="The board's port; by default the only likely one.")
+    ] = None,
+    settings: options.Settings = None,
+    image: Annotated[
+        str | None,
+        Option(metavar="FILE|URL", help="First erase the board and install this MicroPython."),
+    ] = None,
+    yes: Annotated[bool, Option("--yes", help="Do not ask before --image erases.")] = False,
+) -> None:
+    """Put a robot's firmware, settings and trajectories on a board."""
+    from torklet import flashing
+    from torklet.bundle.build import build_bundle
+    from torklet.link.discovery import choose_port
+
+    loaded = options.load(robot, settings)
+    build_bundle(loaded)  # its checks come before any port is chosen, or any board erased
+    port = choose_port(port) if image is None else _install_micropython(loaded, port, image, yes)
+    with progress_bar("Flashing") as progress:
+        flashed = flashing.flash(loaded, port, progress, say)
+    changes = flashed.changes
+    form = f"compiled for {flashed.architecture}" if flashed.architecture else "as source"
+    say_pairs(
+        [
+            ("board", f"{loaded.chip.title} on {port}"),
+            ("files", f"{len(changes.written)} written, {len(changes.removed)} removed; {form}"),
+            ("running", f"{loaded.name}, bundle {flashed.bundle}"),
+        ]
+    )
+    if flashed.fault:
+        complain(f"The board started in a fault: {flashed.fault}")
+
+
+def _install_micropython(robot: "Robot", port: str | None, source: str, yes: bool) -> str:
+    """Returns the port that the board then has."""
+    from torklet.flashing import loaders
+    from torklet.flashing.images import load_image
+    from torklet.flashing.repl import wait_for_port
+    from torklet.link.discovery import choose_port
+
+    chip, image = robot.chip, load_image(source, robot)
+    loader = loaders.find_loader(chip)
+    esp_port = choose_port(port) if chip.port == "esp32" else None  # a Teensy's loader needs none
+    where = f"on {esp_port}" if esp_port else "whose button you press"
+    say(f"This erases the {chip.title} {where}, with all its files, and installs {source}.")
+    if not yes:
+        confirm("Go on?", abort=True)
+    if esp_port:
+        loaders.write_esp_image(loader, image, chip, esp_port)
+    else:
+        say("Press the button on the Teensy.")
+        loaders.write_teensy_image(loader, image, chip)
+    return wait_for_port(port)
 
 
 def board(
@@ -29,10 +89,8 @@ def board(
 ) -> None:
     """Serve an unflashed virtual board with a robot's hardware, in real time, until Ctrl-C."""
     from torklet.flashing.unflashed import unflashed_board
-    from torklet.robot.file import parse_override
-    from torklet.robot.folder import load_robot
 
-    loaded = load_robot(robot, dict(map(parse_override, settings or ())))
+    loaded = options.load(robot, settings)
     endings = [getattr(signal, name, signal.SIGINT) for name in ("SIGINT", "SIGTERM", "SIGHUP")]
     for ending in endings:
         signal.signal(ending, lambda *_: sys.exit())

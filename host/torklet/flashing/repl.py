@@ -10,12 +10,17 @@ from mpremote.transport import TransportError
 from mpremote.transport_serial import SerialTransport
 
 from torklet.errors import InputError, TorkletError
+from torklet.link.discovery import choose_port
 from torklet.link.ports import BAUD_RATE, SerialPort
 
 _PROMPT = b"raw REPL; CTRL-B to exit\r\n"
 _INTERRUPT_S = 6.0  # a board may be booting, or waiting for its last host to fall silent
 _ATTEMPT_S = 0.4
 _ANSWER_S = 5.0
+_REBOOT_S = 0.3  # by when a board that was told to reset has left the USB bus
+_REAPPEAR_S = 15.0
+# The enable bit in WDOG1_WCR. A Teensy's watchdog waits 128 s at most, and an ESP32's for days.
+_WATCHDOG_WILL_BITE = 'sys.platform == "mimxrt" and bool(machine.mem16[0x400B8000] & 4)'
 
 
 class NoMicroPythonError(TorkletError):
@@ -31,16 +36,18 @@ class Repl:
 
     def __init__(self, port: str) -> None:
         self.port = port
-        self._restarts = True
 
     def __enter__(self) -> Self:
-        try:
-            self._transport = SerialTransport(self.port, BAUD_RATE, timeout=_ATTEMPT_S)
-        except (TransportError, ValueError):
-            SerialPort(self.port).close()  # raises with the reason, which mpremote drops
-            raise InputError(f"Cannot open {self.port}. Try again.") from None
+        self._open()
         try:
             self._interrupt()
+            self.run("import machine, sys")
+            if self.evaluate(_WATCHDOG_WILL_BITE):
+                self.reset()
+                self._close()
+                wait_for_port(self.port)
+                self._open()
+                self._interrupt()
         except BaseException:
             self._close()
             raise
@@ -81,6 +88,14 @@ class Repl:
         except (TransportError, OSError, struct.error) as error:
             raise self._lost(error) from None
 
+    def _open(self) -> None:
+        self._restarts = True
+        try:
+            self._transport = SerialTransport(self.port, BAUD_RATE, timeout=_ATTEMPT_S)
+        except (TransportError, ValueError):
+            SerialPort(self.port).close()  # raises with the reason, which mpremote drops
+            raise InputError(f"Cannot open {self.port}. Try again.") from None
+
     def _interrupt(self) -> None:
         serial, deadline_s = self._transport.serial, time.monotonic() + _INTERRUPT_S
         try:
@@ -98,8 +113,7 @@ class Repl:
             raise self._lost(error) from None
         raise NoMicroPythonError(
             f"No MicroPython answers on {self.port}. Check the port with `torklet ports`, and press"
-            " the board's reset button. If the board is new, install MicroPython with"
-            " `torklet flash ROBOT --image FILE`."
+            " the board's reset button. A new board needs MicroPython first."
         )
 
     def _await(self, ending: bytes, timeout_s: float) -> bool:
@@ -116,6 +130,21 @@ class Repl:
         return TorkletError(
             f"The board on {self.port} stopped answering: {cause}. Check the cable and its supply."
         )
+
+
+def wait_for_port(port: str | None) -> str:
+    """The port of a board that is rebooting. On native USB it goes away for a moment."""
+    deadline_s = time.monotonic() + _REAPPEAR_S
+    while True:
+        time.sleep(_REBOOT_S)
+        try:
+            name = choose_port(port)
+            SerialPort(name).close()
+        except InputError as error:
+            if time.monotonic() > deadline_s:
+                raise TorkletError(f"The board did not come back after a reset. {error}") from None
+        else:
+            return name
 
 
 def _text(data: bytes) -> str:

@@ -41,7 +41,7 @@ class LikelyBoard:
 def likely_boards() -> list[LikelyBoard]:
     return [
         LikelyBoard(port.device, f"{port.vid:04X}:{port.pid:04X}", _KNOWN[port.vid, port.pid])
-        for port in sorted(list_ports.comports())
+        for port in sorted(list_ports.comports(), key=lambda port: port.device)
         if (port.vid, port.pid) in _KNOWN
     ]
 

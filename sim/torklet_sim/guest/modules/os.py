@@ -31,7 +31,7 @@ def _on_pc(path: str) -> str:
 
 def _restage(*paths: str) -> None:
     """Called after a change to these. Other files than modules are never imported."""
-    if any([path.endswith("py") or "." not in path.split("/")[-1] for path in paths]):
+    if any(path.endswith("py") or "." not in path.split("/")[-1] for path in paths):
         pipe.call("restage")
         compat.forget_listings()
 

@@ -1,0 +1,80 @@
+"""What a board says of itself, and whether a robot can run on it."""
+
+import re
+from dataclasses import dataclass
+
+from torklet.errors import InputError, TorkletError
+from torklet.flashing.repl import BoardCodeError, Repl
+from torklet.robot.folder import Robot
+from torklet_sim.chips import Chip
+
+_OLDEST = (1, 24)
+_OLDEST_WITH_COUNTERS = {"esp32": (1, 26), "mimxrt": (1, 28)}
+_DOWNLOADS = {
+    "esp32": "ESP32_GENERIC",
+    "esp32-s3": "ESP32_GENERIC_S3",
+    "esp32-c3": "ESP32_GENERIC_C3",
+    "teensy40": "TEENSY40",
+    "teensy41": "TEENSY41",
+}
+_ABOUT = """(
+    sys.implementation.name, sys.platform, tuple(sys.implementation.version[:2]),
+    getattr(sys.implementation, "_machine", sys.platform), getattr(sys.implementation, "_mpy", 0),
+)"""
+
+
+@dataclass(frozen=True)
+class Target:
+    version: tuple[int, ...]
+    mpy_format: int  # `sys.implementation._mpy`; 0 where no .mpy file can be loaded
+
+
+def inspect_target(repl: Repl, robot: Robot) -> Target:
+    """Raises unless the chip and its MicroPython will do."""
+    repl.run("import sys")
+    name, platform, version, machine, mpy_format = repl.evaluate(_ABOUT)
+    if name != "micropython":
+        raise TorkletError(f"The board runs {name}. {how_to_install(robot.chip)}")
+    if (found := chip_name(platform, machine)) != robot.chip.name:
+        raise InputError(
+            f'robot.toml: board = "{robot.chip.name}", but {repl.port} leads to {machine}.'
+            + (f' Set board = "{found}", or choose another port.' if found in _DOWNLOADS else "")
+        )
+    if problem := version_problem(robot, version):
+        raise TorkletError(f"The board has {problem}")
+    try:
+        repl.run("@micropython.viper\ndef viper_works(): pass")
+    except BoardCodeError:
+        raise TorkletError(
+            f"The board's MicroPython was built without viper. {how_to_install(robot.chip)}"
+        ) from None
+    return Target(version, mpy_format)
+
+
+def chip_name(platform: str, machine: str) -> str | None:
+    """From text like "Generic ESP32S3 module with ESP32-S3" or "Teensy 4.1 with MIMXRT1062"."""
+    if platform == "esp32":
+        family = re.search(r"ESP32[-_]?([CHPS]\d+)", machine.rpartition(" with ")[2].upper())
+        return f"esp32-{family[1].lower()}" if family else "esp32"
+    teensy = re.match(r"Teensy 4\.(\d)", machine)
+    return teensy and f"teensy4{teensy[1]}"
+
+
+def version_problem(robot: Robot, version: tuple[int, ...]) -> str | None:
+    """Worded to follow "... has"."""
+    counts = any(part.device.encoder_units() for part in robot.settings.parts())
+    major, minor = oldest = _OLDEST_WITH_COUNTERS[robot.chip.port] if counts else _OLDEST
+    if version >= oldest:
+        return None
+    return (
+        f"MicroPython {version[0]}.{version[1]}, and this robot needs {major}.{minor} or later"
+        f"{' to count pulses' if counts else ''}. {how_to_install(robot.chip)}"
+    )
+
+
+def how_to_install(chip: Chip) -> str:
+    suffix = ".bin" if chip.port == "esp32" else ".hex"
+    return (
+        f"Download the latest {suffix} from https://micropython.org/download/"
+        f"{_DOWNLOADS[chip.name]}/ and run torklet flash again with --image FILE."
+    )
