@@ -133,6 +133,7 @@ class Robot:
 
     def arm(self, tethered: bool) -> int:
         # Checked first, so that what would trip at once never gets power.
+        self._check_alarm()
         self._check_pose(self.supervisor.words[STATE] == codes.ARMED)
         result = self.supervisor.arm(tethered)
         if result == codes.DONE:

@@ -29,6 +29,7 @@ Pin = Annotated[int | str, PlainValidator(_pin, json_schema_input_type=int | str
 Positive = Annotated[float, Field(gt=0)]
 SampleRate = Annotated[float, Field(ge=0.01)]
 NonNegative = Annotated[float, Field(ge=0)]
+Unit = Annotated[str, Field(max_length=16, pattern=r"^\P{C}*$")]  # no control characters
 Pair = Annotated[list[float], Field(min_length=2, max_length=2)]
 Interval = Annotated[Pair, AfterValidator(_rising)]
 Vector = Annotated[list[float], Field(min_length=3, max_length=3)]

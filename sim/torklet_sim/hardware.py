@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 Pin = int | str  # a GPIO number on an ESP32, a name such as "D4" on a Teensy
+ADC_FULL_SCALE_V = 3.3
 
 
 @dataclass(frozen=True)

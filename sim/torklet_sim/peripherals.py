@@ -9,11 +9,10 @@ from typing import get_args
 
 from torklet_sim.chips import Chip, PinUse
 from torklet_sim.guest.wire import FULL_DUTY, RELEASED
-from torklet_sim.hardware import Pin
+from torklet_sim.hardware import ADC_FULL_SCALE_V, Pin
 from torklet_sim.uart_line import UartLine
 from torklet_sim.wiring import Wiring
 
-_ADC_FULL_SCALE_V = 3.3
 
 
 class RefusedError(Exception):
@@ -95,8 +94,8 @@ class Peripherals:
         pin, top = self._pins[handle], (1 << self._chip.adc_bits) - 1
         volts = self._wiring.read_voltage(pin)
         if volts is None:
-            volts = _ADC_FULL_SCALE_V * (self._wiring.read_level(pin) or 0)
-        steps = round(self._noise.gauss(volts, self._chip.adc_noise_v) / _ADC_FULL_SCALE_V * top)
+            volts = ADC_FULL_SCALE_V * (self._wiring.read_level(pin) or 0)
+        steps = round(self._noise.gauss(volts, self._chip.adc_noise_v) / ADC_FULL_SCALE_V * top)
         return min(max(steps, 0), top) * 0xFFFF // top
 
     def read_inputs(self, wanted_slot: int) -> bytes:

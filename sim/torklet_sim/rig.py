@@ -26,6 +26,7 @@ _POSE_SENSORS = (
 )
 _INERTIAL_SENSORS = ((_Sensor.mjSENS_ACCELEROMETER, 3), (_Sensor.mjSENS_GYRO, 3))
 _MAGNETIC_SENSORS = ((_Sensor.mjSENS_MAGNETOMETER, 3),)
+_TOUCH_SENSORS = ((_Sensor.mjSENS_TOUCH, 1),)
 
 _DISABLED_GROUP = 30  # the last actuator group that MuJoCo can switch off
 _ALWAYS_ON_GROUP = 31
@@ -75,6 +76,19 @@ class Rig:
                 "Make it a hinge or a slide."
             )
         return joint
+
+    def site(self, name: str, key: str) -> Any:
+        site = self.spec.site(name)
+        if site is None:
+            raise SetupError(
+                f"{key}: the model has no site named {name!r}. Add <site name={name!r}/> to the "
+                "body that carries the part. " + suggest(name, (s.name for s in self.spec.sites))
+            )
+        return site
+
+    def record_touch(self, site: str, key: str) -> int:
+        """The normal force of the contacts inside a site."""
+        return self._record(_TOUCH_SENSORS, _Object.mjOBJ_SITE, self.site(site, key).name)
 
     def record_joint(self, name: str | None, key: str) -> int:
         """Position, velocity and actuator effort."""
@@ -150,12 +164,7 @@ class Rig:
         name = self.hardware.imu_site
         if name is None:
             raise SetupError(f"{key}: name the model's site that the IMU sits on.")
-        if self.spec.site(name) is None:
-            raise SetupError(
-                f"{key}: the model has no site named {name!r}. Add <site name={name!r}/> to the "
-                "body that carries the IMU. " + suggest(name, (s.name for s in self.spec.sites))
-            )
-        return name
+        return str(self.site(name, key).name)
 
     def _record(self, sensors: tuple[tuple[Any, int], ...], object_type: Any, name: str) -> int:
         request = (sensors, object_type, name)

@@ -1,4 +1,4 @@
-"""Switches and buttons. Each gives 1 while it is closed."""
+"""Switches and buttons. Each gives 1 while it is pressed."""
 
 from torklet_protocol.viper import const, micropython, ptr32
 
@@ -10,14 +10,16 @@ if TYPE_CHECKING:
     from torklet_firmware.memory import Memory
 
 # One record a switch.
-CLOSED = const(0)
-OPEN_LEVEL = const(1)
-RECORD = const(2)
+PRESSED = const(0)
+RESTING_LEVEL = const(1)
+ALARM = const(2)  # 0 unless it is an emergency stop
+RECORD = const(3)
 
 
 class Driver:
     def __init__(self, board: "Board", memory: "Memory", settings: "dict[str, Any]") -> None:
         self._records = memory[settings["block"]]
+        self._alarm = memory["alarm"]
         self._switches = len(settings["parts"])
         self._levels = [board.input(part["pin"], part["pull"]).value for part in settings["parts"]]
 
@@ -27,4 +29,10 @@ class Driver:
         levels = self._levels
         for switch in range(int(self._switches)):
             at = switch * RECORD
-            records[at + CLOSED] = int(levels[switch]()) ^ records[at + OPEN_LEVEL]
+            pressed = int(levels[switch]()) ^ records[at + RESTING_LEVEL]
+            records[at + PRESSED] = pressed
+            if pressed and records[at + ALARM]:
+                ptr32(self._alarm)[0] = records[at + ALARM]
+
+    def recover(self) -> None:
+        self.sense()  # or the robot could be armed before our next turn

@@ -26,7 +26,9 @@ _RESET = const(0x80)
 _AWAKE_ON_GYRO_CLOCK = const(0x01)
 _BYPASS = const(0x02)  # puts the 9250's compass on our bus
 _MPU_6050 = const(0x68)
-_KNOWN_IDS = (_MPU_6050, 0x70, 0x71, 0x73)  # also the 6500, 9250 and 9255
+# What is sold under these names: the 6500, 9250, 9255, 6515 and 6880, the ICM-20689, 20608 and
+# 20602 (ids as in Linux's driver), and two clones that no maker owns to.
+_KNOWN_IDS = (_MPU_6050, 0x70, 0x71, 0x73, 0x74, 0x78, 0x98, 0xAF, 0x12, 0x72, 0x75)
 
 
 class Driver:

@@ -1,4 +1,7 @@
-"""The settings of each kind of device. `driver = "NAME"` means the class `Settings` in NAME.py."""
+"""The settings of each kind of device. `driver = "NAME"` means the class `Settings` in NAME.py.
+
+A driver that can play several roles has a class for each instead, listed in `ROLES`.
+"""
 
 import importlib
 import pkgutil
@@ -15,7 +18,7 @@ Role = TypeVar("Role", bound=Device)
 
 
 def drivers_for(role: type[Role]) -> dict[str, type[Role]]:
-    return {name: kind for name, kind in _drivers().items() if issubclass(kind, role)}
+    return {name: kind for name, kind in _drivers() if issubclass(kind, role)}
 
 
 def by_driver(role: type[Device]) -> BeforeValidator:
@@ -36,9 +39,13 @@ def by_driver(role: type[Device]) -> BeforeValidator:
 
 
 @cache
-def _drivers() -> dict[str, type[Device]]:
+def _drivers() -> list[tuple[str, type[Device]]]:
     names = sorted(module.name for module in pkgutil.iter_modules(__path__))
     modules = {name: importlib.import_module(f"{__name__}.{name}") for name in names}
-    return {
-        name: module.Settings for name, module in modules.items() if hasattr(module, "Settings")
-    }
+    return [
+        (name, kind)
+        for name, module in modules.items()
+        for kind in (
+            [module.Settings] if "Settings" in vars(module) else vars(module).get("ROLES", ())
+        )
+    ]

@@ -2,7 +2,7 @@
 
 import math
 
-from torklet.devices.base import Feedback, JointSensor, Timing
+from torklet.devices.base import Feedback, JointSensor, Place, Timing
 from torklet_firmware.drivers import as5600
 
 _RAD_PER_COUNT = math.tau / (as5600.COUNT_MASK + 1)
@@ -20,7 +20,13 @@ class Settings(JointSensor):
         return as5600.ADDRESS
 
     def transfers(self, timing: Timing) -> list[int]:
-        return [3]
+        return [6]
+
+    def alarms(self) -> list[str]:
+        return ["finds no magnet. Centre a diametrically magnetised one 0.5 to 3 mm above it."]
+
+    def record(self, place: Place) -> list[int]:
+        return [place.first_alarm]
 
     def feedback(self) -> Feedback:
         travel = -_RAD_PER_COUNT if self.reversed else _RAD_PER_COUNT

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 from pydantic import Field
 
 from torklet.devices.bus import Bus
+from torklet.link.description import Encoding
 from torklet.schema import SampleRate, Table
 from torklet_sim.chips import Chip, PinUse
 
@@ -79,6 +80,7 @@ class Reading:
     unit: str
     scale: float
     width_bytes: int
+    encoding: Encoding = "integer"
 
 
 class Device(Table):
@@ -196,3 +198,7 @@ class Compass(Device):
 
     @abstractmethod
     def microtesla_per_count(self) -> float: ...
+
+    def own_mounting(self) -> list[float] | None:
+        """Its roll, pitch and yaw in the body's frame, where they are not the IMU's."""
+        return None

@@ -1,9 +1,11 @@
 """A switch or button."""
 
-from typing import Any
+from typing import Any, Self
+
+from pydantic import model_validator
 
 from torklet.devices.base import Place, Reading, Sensor, Timing
-from torklet.schema import Pin
+from torklet.schema import Pin, problem
 from torklet_firmware.drivers import digital
 from torklet_sim.chips import PinUse
 
@@ -12,8 +14,16 @@ class Settings(Sensor):
     pin: Pin
     active_low: bool = True
     pull: bool = True  # the chip's own resistor, towards the open level
+    normally_closed: bool = False
+    emergency_stop: bool = False
 
     SHARES_DRIVER = True
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.emergency_stop and self.rate_hz is not None:
+            raise problem("is not for an emergency stop, which is read every tick.", "rate_hz")
+        return self
 
     def pins(self) -> dict[str, PinUse]:
         return {"pin": "pull" if self.pull else "input"}
@@ -21,11 +31,17 @@ class Settings(Sensor):
     def readings(self) -> list[Reading]:
         return [Reading("", "", 1.0, 1)]
 
+    def alarms(self) -> list[str]:
+        cause = "it is pressed, or its wire is cut" if self.normally_closed else "it is pressed"
+        text = f"is an emergency stop, and {cause}. Release it, then clear the fault."
+        return [text] if self.emergency_stop else []
+
     def firmware_settings(self, timing: Timing) -> dict[str, Any]:
         pull = ("up" if self.active_low else "down") if self.pull else None
         return {"pin": self.pin, "pull": pull}
 
     def record(self, place: Place) -> list[int]:
         words = [0] * digital.RECORD
-        words[digital.OPEN_LEVEL] = int(self.active_low)
+        words[digital.RESTING_LEVEL] = int(self.active_low != self.normally_closed)
+        words[digital.ALARM] = place.first_alarm if self.emergency_stop else 0
         return words

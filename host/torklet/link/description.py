@@ -10,6 +10,8 @@ from torklet.errors import TorkletError
 _LARGEST_BYTES = 1_000_000
 
 Scale = Annotated[float, Field(gt=0)]
+# An "optional" integer is `memory.EMPTY` while there is no reading; a float is NaN. Each is a word.
+Encoding = Literal["integer", "optional", "float"]
 
 
 class _Entry(BaseModel):
@@ -22,6 +24,7 @@ class Channel(_Entry):
     scale: Scale = 1.0  # the unit for one step
     width_bytes: Literal[1, 2, 4]
     wrap_bits: Annotated[int, Field(ge=0, le=32)] = 0
+    encoding: Encoding = "integer"
     note: str = ""
 
 

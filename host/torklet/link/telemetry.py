@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torklet.errors import InputError, suggest
 from torklet.link.description import Channel, Description
 from torklet.link.exchange import HEARTBEAT_S
+from torklet_firmware.memory import EMPTY
 from torklet_protocol import framing, messages
 
 FIXED_BYTES = 5  # the subscription and the tick
@@ -71,6 +72,8 @@ class TelemetryDecoder:
         self._layout = np.dtype([("subscription", "u1"), ("tick", "<i4"), *samples])
         self.payload_bytes = self._layout.itemsize
         self._scales = np.array([channel.scale for channel in channels])
+        self._optional = np.array([channel.encoding == "optional" for channel in channels])
+        self._floats = [i for i, channel in enumerate(channels) if channel.encoding == "float"]
         self._wrapping = [i for i, channel in enumerate(channels) if channel.wrap_bits]
         self._spans = np.array([1 << channels[i].wrap_bits for i in self._wrapping], dtype=np.int64)
         self._is_count = np.array([channels[i].note == "count" for i in self._wrapping], dtype=bool)
@@ -90,4 +93,6 @@ class TelemetryDecoder:
         changes = (np.diff(raw, axis=0, prepend=[self._last_raw]) + backwards) % self._spans
         steps[:, self._wrapping] = self._last_value + np.cumsum(changes - backwards, axis=0)
         self._last_raw, self._last_value = raw[-1], steps[-1, self._wrapping]
-        return np.asarray(steps * self._scales)
+        values = np.where(self._optional & (steps == EMPTY), np.nan, steps)
+        values[:, self._floats] = steps[:, self._floats].astype(np.int32).view(np.float32)
+        return np.asarray(values * self._scales)

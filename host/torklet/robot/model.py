@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from torklet.devices.bus import Bus
+from torklet.devices.custom import Custom
 from torklet.errors import InputError
 from torklet.robot.folder import Robot
-from torklet.robot.settings import Part, Settings
+from torklet.robot.settings import Part
 from torklet_sim import hardware
 
 _ASSET_SUFFIXES = {".xml", ".stl", ".obj", ".msh", ".png", ".ktx", ".skn"}
@@ -22,7 +23,7 @@ def describe_hardware(robot: Robot) -> hardware.Hardware:
         rate_hz=settings.rate_hz,
         model_xml=xml,
         joints=tuple(settings.joints),
-        parts=tuple(_physical(part, settings) for part in settings.parts()),
+        parts=tuple(_physical(part, robot) for part in settings.parts()),
         buses={name: _physical_bus(bus) for name, bus in settings.buses.items()},
         imu_site=settings.imu.site if settings.imu else None,
         assets=_assets(robot.folder) if "file" in xml else {},
@@ -75,12 +76,14 @@ def _physical_bus(bus: Bus) -> hardware.Bus:
     return hardware.Bus(bus.kind, bus.id, bus.pins() | direction)
 
 
-def _physical(part: Part, settings: Settings) -> hardware.Part:
-    device = part.device
+def _physical(part: Part, robot: Robot) -> hardware.Part:
+    device, settings = part.device, robot.settings
     told, sim = device.model_dump(exclude={"driver", "sim"}), dict(device.sim)
     if (bus := settings.buses.get(device.bus_name() or "")) and bus.kind == "uart":
         told["baud_rate"] = bus.baud_rate
-    if settings.imu and device is settings.imu.compass:
+    if isinstance(device, Custom):
+        told["model_path"] = str(robot.folder / device.model_file)
+    if settings.imu and device is settings.imu.compass and not told.get("mounting"):
         told["mounting"] = settings.imu.sim.get("mounting", settings.imu.mounting)
     for name, joint in settings.joints.items():
         home = joint.home

@@ -9,6 +9,7 @@ import numpy as np
 from torklet_sim.devices._base import Device, SettingsT, SimT, Vector, setting_name
 from torklet_sim.engine import mujoco
 from torklet_sim.errors import SetupError
+from torklet_sim.hardware import Bus, Part
 from torklet_sim.physics import Floats
 from torklet_sim.rig import Rig, suggest
 
@@ -18,6 +19,17 @@ if TYPE_CHECKING:
 _NOISE_BLOCK = 512
 
 
+def named_bus(rig: Rig, part: Part, name: str, kind: str = "") -> Bus:
+    buses = {key: bus for key, bus in rig.hardware.buses.items() if kind in ("", bus.kind)}
+    if name not in buses:
+        wanted = f"{kind.upper()} bus".lstrip()
+        raise SetupError(
+            f"{setting_name(part, 'bus')}: the robot has no {wanted} named {name!r}. "
+            + suggest(name, buses)
+        )
+    return buses[name]
+
+
 class I2cChip(Device[SettingsT, SimT]):
     """The first byte written sets a register pointer, which then advances with each byte."""
 
@@ -25,13 +37,7 @@ class I2cChip(Device[SettingsT, SimT]):
     pointer = 0
 
     def find_bus(self, rig: Rig, name: str) -> None:
-        buses = {key: bus for key, bus in rig.hardware.buses.items() if bus.kind == "i2c"}
-        if name not in buses:
-            raise SetupError(
-                f"{setting_name(self.part, 'bus')}: the robot has no I2C bus named {name!r}. "
-                + suggest(name, buses)
-            )
-        self.bus = buses[name]
+        self.bus = named_bus(rig, self.part, name, "i2c")
 
     def join_bus(self, world: "World", address: int) -> None:
         self.physics = world.physics
@@ -42,10 +48,16 @@ class I2cChip(Device[SettingsT, SimT]):
             self.pointer = write[0]
             for value in write[1:]:
                 self.write_register(self.pointer, value)
-                self.pointer = self.pointer + 1 & 0xFF
+                self.pointer = self.pointer + self.advances() & 0xFF
         return self.read(read_count) if read_count else b""
 
+    def advances(self) -> bool:
+        """Some chips move the pointer on only when told to."""
+        return True
+
     def read_registers(self, count: int) -> bytes:
+        if not self.advances():
+            return bytes([self.registers[self.pointer]]) * count
         first, end = self.pointer, self.pointer + count
         self.pointer = end & 0xFF
         registers = self.registers if end <= 0x100 else self.registers * (end // 0x100 + 1)

@@ -13,8 +13,9 @@ import numpy as np
 from pydantic import StrictStr
 
 from torklet_sim.devices import mpu
-from torklet_sim.devices._base import Byte, NonNegative, Vector, setting_name
+from torklet_sim.devices._base import Byte, Vector, setting_name
 from torklet_sim.devices._chip import I2cChip, noisy, site_to_chip
+from torklet_sim.devices._compass import CompassSim
 from torklet_sim.errors import SetupError
 from torklet_sim.rig import Rig
 
@@ -41,13 +42,9 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Sim:
-    """The iron is in the MPU's axes: the chip senses soft_iron × field + hard_iron_ut."""
+class Sim(CompassSim):
+    """The iron is in the MPU's axes."""
 
-    field_ut: Vector = (0.0, 20.0, -43.0)  # the Earth's: East, North, up
-    hard_iron_ut: Vector = (0.0, 0.0, 0.0)
-    soft_iron: tuple[Vector, Vector, Vector] = ((1, 0, 0), (0, 1, 0), (0, 0, 1))
-    noise_ut: NonNegative = 0.5  # RMS; assumed
     fuse_rom: tuple[Byte, Byte, Byte] = (176, 178, 166)  # each axis's sensitivity; assumed
 
 

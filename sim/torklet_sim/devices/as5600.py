@@ -61,12 +61,16 @@ class Model(I2cChip[Settings, Sim]):
     def connect(self, world: "World") -> None:
         self.join_bus(world, _ADDRESS)
         self.registers = bytearray(256)
-        self.registers[_STATUS], self.registers[_AGC], magnitude = _MAGNETS[self.sim.magnet]
-        self._set_word(_MAGNITUDE, magnitude)
+        self.set_magnet(self.sim.magnet)
         self._noise = unit_noise(self.random)
         self._sampled_us = -1.0
         self._steady: int | None = None  # the angle after hysteresis
         self._configure()
+
+    def set_magnet(self, magnet: str) -> None:
+        self._magnet = magnet
+        self.registers[_STATUS], self.registers[_AGC], magnitude = _MAGNETS[magnet]
+        self._set_word(_MAGNITUDE, magnitude)
 
     def write_register(self, address: int, value: int) -> None:
         if address == _BURN and value & 0xC0:
@@ -85,7 +89,9 @@ class Model(I2cChip[Settings, Sim]):
             self._sampled_us = sample_us
             self._set_word(_RAW_ANGLE, self._measure(sample_us))
         first = self.pointer
-        if first != _RAW_ANGLE:  # the usual read has no use for the scaled angle
+        if (
+            first != _RAW_ANGLE and first + count > _ANGLE
+        ):  # the usual read has no use for the scaled angle
             self._set_word(_ANGLE, self._scale(self._word(_RAW_ANGLE)))
         if first in (_RAW_ANGLE, _ANGLE, _MAGNITUDE):  # the pointer stays on these words
             return bytes(self.registers[first : first + 2] * (count + 1 >> 1))[:count]
@@ -101,7 +107,7 @@ class Model(I2cChip[Settings, Sim]):
 
     def _measure(self, time_us: float) -> int:
         sim = self.sim
-        if sim.magnet == "missing":
+        if self._magnet == "missing":
             return round(next(self._noise) * _TURN) % _TURN
         delay_us, noise_deg = self._slow_filter
         position = self.physics.position_at(self._column, time_us - delay_us)

@@ -18,19 +18,21 @@ if TYPE_CHECKING:
 class Settings:
     pin: PinName
     active_low: Flag  # the switch goes to ground
+    normally_closed: Flag = False
 
 
 @dataclass(frozen=True)
 class Sim:
-    closed: Flag = False  # at the start
+    closed: Flag | None = None  # at the start; by default it is not pressed
+    cut_s: NonNegative | None = None  # when its wire breaks
     toggles_s: tuple[NonNegative, ...] = ()  # the times at which someone flips it
     joint: StrictStr | None = None  # what presses a limit switch; by default the part's own joint
-    below: Number | None = None  # that joint closes it at this position or less
+    below: Number | None = None  # that joint presses it at this position or less
     above: Number | None = None  # or at this position or more
 
 
 class Model(Device[Settings, Sim]):
-    """Set `closed` to work the switch by hand. A joint at its limit closes it regardless."""
+    """Set `closed` to work the switch by hand. A joint at its limit presses it regardless."""
 
     closed: bool
 
@@ -49,7 +51,7 @@ class Model(Device[Settings, Sim]):
 
     def connect(self, world: "World") -> None:
         self._physics = world.physics
-        self.closed = self.sim.closed
+        self.closed = self.settings.normally_closed if self.sim.closed is None else self.sim.closed
         for time_s in self.sim.toggles_s:
             world.physics.call_at(round(time_s * 1e6), self._toggle)
         world.wiring.attach_level(self.part.key, self.settings.pin, self._level)
@@ -58,7 +60,9 @@ class Model(Device[Settings, Sim]):
         self.closed = not self.closed
 
     def _level(self) -> int | None:
-        if self.closed or self._at_limit():
+        if self.sim.cut_s is not None and self._physics.now_us >= self.sim.cut_s * 1e6:
+            return None
+        if (not self.settings.normally_closed) if self._at_limit() else self.closed:
             return 0 if self.settings.active_low else 1
         return None
 

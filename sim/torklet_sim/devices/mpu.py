@@ -9,13 +9,11 @@ import struct
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
-import numpy as np
 from pydantic import Field, StrictStr
 
-from torklet_sim.devices._base import Byte, NonNegative, Number, Vector
-from torklet_sim.devices._chip import I2cChip, noisy, site_to_chip
+from torklet_sim.devices._base import Vector
+from torklet_sim.devices._inertial import InertialChip, InertialSim, Signal
 from torklet_sim.devices._low_pass import LowPass
-from torklet_sim.physics import Floats
 from torklet_sim.rig import Rig
 
 if TYPE_CHECKING:
@@ -27,16 +25,9 @@ _USER_CTRL, _PWR_MGMT_1, _WHO_AM_I = 0x6A, 0x6B, 0x75
 _RESET, _SLEEP, _I2C_MASTER, _BYPASS, _DATA_READY = 0x80, 0x40, 0x20, 0x02, 0x01
 
 _SAMPLE = struct.Struct(">7h")
-_ACCEL, _TEMPERATURE, _GYRO = slice(0, 3), 3, slice(4, 7)
 _G = 9.80665
 _COUNTS_PER_G = (16384, 8192, 4096, 2048)
 _COUNTS_PER_DEG_S = (131, 65.5, 32.8, 16.4)
-_PHASES = 32  # a sample's place in a physics step is rounded to this many, so weights can be kept
-
-# The standard deviations of errors that the seed chooses. Assumed, well inside the tolerances.
-_GYRO_BIAS_RAD_S = 0.01
-_ACCEL_BIAS_M_S2 = 0.1
-_SCALE_ERROR = 0.005
 
 
 class _Chip(NamedTuple):
@@ -75,20 +66,11 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Sim:
-    """Vectors are in the chip's axes. The seed chooses the biases and scale errors left out."""
-
+class Sim(InertialSim):
     chip: Literal["6050", "6500", "9250"] | None = None  # by default 9250 with a compass, else 6050
-    chip_id: Byte | None = None  # what WHO_AM_I reads on a clone
-    noise_scale: NonNegative = 1.0  # times the datasheet's noise
-    gyro_bias: Vector | None = None  # rad/s
-    accel_bias: Vector | None = None  # m/s²
-    gyro_scale_error: Vector | None = None  # 0.01 reads 1 % too much
-    accel_scale_error: Vector | None = None
-    temperature_c: Number = 25.0
 
 
-class Model(I2cChip[Settings, Sim]):
+class Model(InertialChip[Settings, Sim]):
     _sampled_us: float
 
     @property
@@ -99,17 +81,13 @@ class Model(I2cChip[Settings, Sim]):
 
     def fit(self, rig: Rig) -> None:
         self.find_bus(rig, self.settings.bus)
-        self._column = rig.record_inertial(self.part.key)
+        super().fit(rig)
         has_compass = any(part.driver == "ak8963" for part in rig.hardware.parts)
         self._chip = _CHIPS[self.sim.chip or ("9250" if has_compass else "6050")]
 
     def connect(self, world: "World") -> None:
         self.join_bus(world, self.settings.address)
-        sim, to_chip = self.sim, site_to_chip(self.settings.mounting)
-        self._gyro_bias = self._error(sim.gyro_bias, _GYRO_BIAS_RAD_S)
-        self._accel_bias = self._error(sim.accel_bias, _ACCEL_BIAS_M_S2)
-        self._gyro_axes = np.diag(1 + self._error(sim.gyro_scale_error, _SCALE_ERROR)) @ to_chip
-        self._accel_axes = np.diag(1 + self._error(sim.accel_scale_error, _SCALE_ERROR)) @ to_chip
+        self.mount(self.settings.mounting)
         self._reset()
 
     def write_register(self, address: int, value: int) -> None:
@@ -125,16 +103,13 @@ class Model(I2cChip[Settings, Sim]):
         sample_us = now_us - now_us % self._period_us
         if sample_us > self._sampled_us and not registers[_PWR_MGMT_1] & _SLEEP:
             self._sampled_us = sample_us
-            self._measure(sample_us)
+            _SAMPLE.pack_into(registers, _DATA, *self.measure(sample_us))
+            registers[_INT_STATUS] = _DATA_READY
         reads_status = self.pointer <= _INT_STATUS < self.pointer + count
         reply = self.read_registers(count)
         if reads_status:
             registers[_INT_STATUS] = 0
         return reply
-
-    def _error(self, given: Vector | None, deviation: float) -> Floats:
-        drawn = self.random.normal(0, deviation, 3)  # even if unused, to keep the later draws
-        return drawn if given is None else np.array(given)
 
     def _reset(self) -> None:
         chip_id = self.sim.chip_id
@@ -152,42 +127,14 @@ class Model(I2cChip[Settings, Sim]):
         self._sampled_us = self.physics.now_us  # the next sample is the first with these settings
 
         accel_code = code if chip is _MPU_6050 else registers[_ACCEL_CONFIG_2] & 7
-        self._accel_filter = LowPass(*chip.accel_filters[accel_code])
-        self._gyro_filter = LowPass(*chip.gyro_filters[code])
-        self._accel_counts = _COUNTS_PER_G[registers[_ACCEL_CONFIG] >> 3 & 3] / _G
-        self._gyro_counts = math.degrees(_COUNTS_PER_DEG_S[registers[_GYRO_CONFIG] >> 3 & 3])
-        self._responses: dict[int, Floats] = {}
-
-        offset, noise = np.zeros(7), np.zeros(7)
-        offset[_ACCEL] = self._accel_bias * self._accel_counts
-        offset[_TEMPERATURE] = (self.sim.temperature_c - chip.c_at_zero) * chip.counts_per_c
-        offset[_GYRO] = self._gyro_bias * self._gyro_counts
-        noise[_ACCEL] = chip.accel_noise * self._accel_filter.bandwidth_hz**0.5 * self._accel_counts
-        noise[_GYRO] = chip.gyro_noise * self._gyro_filter.bandwidth_hz**0.5 * self._gyro_counts
-        self._errors = noisy(self.random, offset, noise * self.sim.noise_scale)
-
-    def _measure(self, time_us: float) -> None:
-        physics = self.physics
-        step, phase = divmod(int(time_us * _PHASES / physics.step_us), _PHASES)
-        response = self._responses.get(phase)
-        if response is None:
-            response = self._responses[phase] = self._response(phase * physics.step_us / _PHASES)
-        end = min(step, physics.steps) + 1 - physics.first_step
-        recent = physics.recording[end - len(response) // 6 : end, self._column : self._column + 6]
-        counts = recent.ravel().dot(response) + next(self._errors)
-        try:
-            sample = _SAMPLE.pack(*map(round, counts.tolist()))
-        except struct.error:  # beyond full scale
-            sample = _SAMPLE.pack(*map(round, counts.clip(-0x8000, 0x7FFF).tolist()))
-        self.registers[_DATA:_DATA_END] = sample
-        self.registers[_INT_STATUS] = _DATA_READY
-
-    def _response(self, ahead_us: float) -> Floats:
-        """Filters, mounting and scales as one matrix, from the latest rows to a sample's counts."""
-        accel = self._accel_filter.weights(self.physics.step_us, ahead_us)
-        gyro = self._gyro_filter.weights(self.physics.step_us, ahead_us)
-        by_age = np.zeros((max(len(accel), len(gyro)), 6, 7))
-        outer = np.multiply.outer
-        by_age[: len(accel), :3, _ACCEL] = outer(accel, self._accel_axes.T * self._accel_counts)
-        by_age[: len(gyro), 3:, _GYRO] = outer(gyro, self._gyro_axes.T * self._gyro_counts)
-        return by_age[::-1].reshape(-1, 7)
+        accel = Signal(
+            _COUNTS_PER_G[registers[_ACCEL_CONFIG] >> 3 & 3] / _G,
+            LowPass(*chip.accel_filters[accel_code]),
+            chip.accel_noise,
+        )
+        gyro = Signal(
+            math.degrees(_COUNTS_PER_DEG_S[registers[_GYRO_CONFIG] >> 3 & 3]),
+            LowPass(*chip.gyro_filters[code]),
+            chip.gyro_noise,
+        )
+        self.set_signals(accel, gyro, (self.sim.temperature_c - chip.c_at_zero) * chip.counts_per_c)

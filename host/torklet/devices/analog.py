@@ -1,0 +1,78 @@
+"""Anything that gives a voltage: value = scale × volts at the pin + offset."""
+
+import math
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from torklet.devices.base import Place, Reading, Sensor, Timing
+from torklet.schema import Pin, Positive, Unit, problem
+from torklet_firmware.drivers import analog
+from torklet_firmware.memory import EMPTY
+from torklet_sim.chips import PinUse
+
+_UNBOUNDED = 2**29
+_LARGEST_OFFSET_SPANS = 200
+
+
+class Settings(Sensor):
+    pin: Pin
+    scale: float = 1.0
+    offset: float = 0.0
+    unit: Unit = "V"
+    full_scale_v: Annotated[float, Field(ge=0.5, le=5)] = 3.3
+    filter_hz: Positive | None = None
+    min: float | None = None
+    max: float | None = None
+    alarm_after_s: Annotated[float, Field(ge=0, le=600)] = 0.2
+
+    SHARES_DRIVER = True
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        span = self.scale * self.full_scale_v
+        if not 1e-12 <= abs(self.scale) <= 1e12:
+            raise problem(f"= {self.scale:g}. Give the change in value for one volt.", "scale")
+        if abs(self.offset) > _LARGEST_OFFSET_SPANS * abs(span):
+            raise problem(f"dwarfs the input's span of {abs(span):g}. Check the units.", "offset")
+        lower, upper = sorted([self.offset, self.offset + span])
+        for key, bound in (("min", self.min), ("max", self.max)):
+            if bound is not None and not lower < bound < upper:
+                reach = f"{lower:g} to {upper:g} {self.unit}"
+                raise problem(f"is outside what the input can read, {reach}. Check its scale.", key)
+        if self.min is not None and self.max is not None and self.min >= self.max:
+            raise problem("must be below max.", "min")
+        return self
+
+    def pins(self) -> dict[str, PinUse]:
+        return {"pin": "adc"}
+
+    def readings(self) -> list[Reading]:
+        return [Reading("", self.unit, self._step(), 4, "optional")]
+
+    def alarms(self) -> list[str]:
+        return [
+            "is below its min. If it measures a battery, charge that; otherwise check its wiring.",
+            "is above its max. What it measures is overloaded, or its wiring or scale is wrong.",
+        ]
+
+    def firmware_settings(self, timing: Timing) -> dict[str, Any]:
+        return {"pin": self.pin}
+
+    def record(self, place: Place) -> list[int]:
+        rate_hz, step = place.timing.rate_hz, self._step()
+        share = 1 - math.exp(-math.tau * (self.filter_hz or math.inf) / rate_hz)
+        words = [0] * analog.RECORD
+        words[analog.VALUE] = EMPTY
+        words[analog.SIGN] = 1 if self.scale > 0 else -1
+        words[analog.OFFSET] = round(self.offset / step)
+        words[analog.SMOOTHING] = math.ceil(share * 2**15) or 1
+        words[analog.LEAST] = -_UNBOUNDED if self.min is None else round(self.min / step)
+        words[analog.MOST] = _UNBOUNDED if self.max is None else round(self.max / step)
+        words[analog.PATIENCE] = round(self.alarm_after_s * rate_hz)
+        words[analog.ALARM] = place.first_alarm
+        words[analog.LEVEL] = -1
+        return words
+
+    def _step(self) -> float:
+        return abs(self.scale) * self.full_scale_v / analog.FULL_SCALE

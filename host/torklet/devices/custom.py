@@ -1,0 +1,155 @@
+"""A driver in the robot's own folder. The host never runs it: all that it needs is declared."""
+
+import math
+import re
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import AfterValidator, Field, JsonValue
+
+from torklet import formats
+from torklet.devices.base import (
+    Actuator,
+    Device,
+    Feedback,
+    JointSensor,
+    Place,
+    Reading,
+    Sensor,
+    Timing,
+)
+from torklet.devices.bus import Bus
+from torklet.schema import Pin, Positive, SampleRate, Unit, problem
+from torklet_sim.chips import PinUse
+
+FOLDER = "drivers"
+MODEL_SUFFIX = "_model.py"
+
+_PIN_USES: tuple[PinUse, ...] = ("input", "output", "pwm", "adc")
+_IDENTIFIER = r"[A-Za-z_][A-Za-z0-9_]{0,47}"
+
+
+def _identifier(name: str) -> str:
+    if not re.fullmatch(_IDENTIFIER, name):
+        raise problem("is no usable name. Start with a letter, and use letters, digits and _.")
+    return name
+
+
+def _driver_file(path: str) -> str:
+    if not re.fullmatch(rf"{FOLDER}/{_IDENTIFIER}\.py", path) or path.endswith(MODEL_SUFFIX):
+        raise problem(f'must be like "{FOLDER}/my_part.py", in letters, digits and _.')
+    return path
+
+
+def _float_word(value: float) -> int:
+    return int(np.float32(value).view(np.int32))
+
+
+Name = Annotated[str, AfterValidator(_identifier)]
+
+
+class Custom(Device):
+    file: Annotated[str, AfterValidator(_driver_file)]
+    options: dict[str, JsonValue] = Field(default_factory=dict)
+    bus: str | None = None
+    address: Annotated[int, Field(ge=0x08, le=0x77)] | None = None
+    cs: Pin | None = None
+    transfer_bytes: Annotated[int, Field(ge=1, le=4096)] = 8
+    input: dict[Name, Pin] = Field(default_factory=dict)
+    output: dict[Name, Pin] = Field(default_factory=dict)
+    pwm: dict[Name, Pin] = Field(default_factory=dict)
+    adc: dict[Name, Pin] = Field(default_factory=dict)
+    frequency_hz: Annotated[int, Field(ge=20, le=1_000_000)] = 20_000
+
+    BUS_KINDS = ("i2c", "spi", "uart")
+    FASTEST_I2C_HZ = 1_000_000
+    ROLE: ClassVar[str]
+
+    def __getattr__(self, key: str) -> Any:
+        """Makes each key of `pins()`, such as "pwm.speed", an attribute, as other devices' are."""
+        use, dot, name = key.partition(".")
+        return getattr(self, use)[name] if dot else super().__getattr__(key)  # type: ignore[misc]
+
+    @property
+    def model_file(self) -> str:
+        return self.file.removesuffix(".py") + MODEL_SUFFIX
+
+    def pins(self) -> dict[str, PinUse]:
+        pins = {f"{use}.{name}": use for use in _PIN_USES for name in getattr(self, use)}
+        return pins if self.cs is None else pins | {"cs": "output"}
+
+    def bus_problem(self, bus: Bus) -> str | None:
+        if (bus.kind == "i2c") != (self.address is not None):
+            return "needs an address if it is on I2C, and takes none otherwise."
+        if (bus.kind == "spi") != (self.cs is not None):
+            return "needs cs, its chip-select pin, if it is on SPI, and takes none otherwise."
+        return None
+
+    def transfers(self, timing: Timing) -> list[int]:
+        return [self.transfer_bytes]
+
+    def alarms(self) -> list[str]:
+        return [f"did not start: {self.file} raised an exception. The console text has its line."]
+
+    def firmware_settings(self, timing: Timing) -> dict[str, Any]:
+        wiring = self.model_dump(include=set(Custom.model_fields) - {"driver", "sim"})
+        module = self.file.removesuffix(".py").replace("/", ".")
+        return wiring | {"role": self.ROLE, "module": module}
+
+    def record(self, place: Place) -> list[int]:
+        """The alarm's number is the last word, whatever a role puts before it."""
+        return [place.first_alarm]
+
+
+class CustomSensor(Custom, Sensor):
+    channels: Annotated[dict[Name, Unit], Field(min_length=1, max_length=32)]
+    rate_hz: SampleRate = 50
+
+    ROLE = "sensor"
+
+    def readings(self) -> list[Reading]:
+        return [Reading(f".{name}", unit, 1.0, 4, "float") for name, unit in self.channels.items()]
+
+    def firmware_settings(self, timing: Timing) -> dict[str, Any]:
+        return super().firmware_settings(timing) | {"channels": list(self.channels)}
+
+    def record(self, place: Place) -> list[int]:
+        return [_float_word(math.nan)] * len(self.channels) + super().record(place)
+
+
+class CustomJointSensor(Custom, JointSensor):
+    zero: Annotated[float, Field(ge=-formats.FARTHEST, le=formats.FARTHEST)] = 0.0
+    reversed: bool = False
+    wraps: bool = False  # once a turn
+    incremental: bool = False
+
+    ROLE = "joint_sensor"
+
+    def feedback(self) -> Feedback:
+        step, count_mask = (math.tau / 2**20, 2**20 - 1) if self.wraps else (2**-19, 2**28 - 1)
+        count_at_zero = None if self.incremental else self.zero / step
+        return Feedback(-step if self.reversed else step, count_mask, count_at_zero)
+
+    def firmware_settings(self, timing: Timing) -> dict[str, Any]:
+        feedback = self.feedback()
+        counting = {"step": abs(feedback.travel_per_count), "count_mask": feedback.count_mask}
+        return super().firmware_settings(timing) | counting
+
+
+class CustomActuator(Custom, Actuator):
+    peak_effort: Positive
+    peak_speed: Positive
+
+    ROLE = "actuator"
+
+    def max_effort(self) -> float:
+        return self.peak_effort
+
+    def max_speed(self) -> float:
+        return self.peak_speed
+
+    def record(self, place: Place) -> list[int]:
+        return [_float_word(place.joint.max_effort * formats.EFFORT_SHARE), *super().record(place)]
+
+
+ROLES = (CustomSensor, CustomJointSensor, CustomActuator)

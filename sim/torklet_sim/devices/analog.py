@@ -1,0 +1,48 @@
+"""A sensor that gives a voltage. Its source is in the sensor's own unit, not the pin's volts."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from torklet_sim.devices._base import Device, Number, PinName, Positive, setting_name
+from torklet_sim.devices._source import Source, SourceSim
+from torklet_sim.errors import SetupError
+from torklet_sim.hardware import ADC_FULL_SCALE_V
+from torklet_sim.rig import Rig
+
+if TYPE_CHECKING:
+    from torklet_sim.world import World
+
+
+@dataclass(frozen=True)
+class Settings:
+    pin: PinName
+    scale: Number
+    offset: Number
+    full_scale_v: Positive
+
+
+Sim = SourceSim
+
+
+class Model(Device[Settings, Sim]):
+    def fit(self, rig: Rig) -> None:
+        if not self.settings.scale:
+            raise SetupError(f"{setting_name(self.part, 'scale')} cannot be 0.")
+        is_measured = self.sim.joint or self.sim.touch or self.sim.sensor
+        self.source = Source(self.sim, rig, self.part.key, 0 if is_measured else self._healthy())
+
+    def connect(self, world: "World") -> None:
+        self.source.connect(world.physics)
+        world.wiring.attach_voltage(self.part.key, self.settings.pin, self._volts)
+
+    def _volts(self) -> float:
+        settings = self.settings
+        volts = (self.source.read() - settings.offset) / settings.scale
+        return volts * ADC_FULL_SCALE_V / settings.full_scale_v  # the virtual ADC's span is fixed
+
+    def _healthy(self) -> float:
+        """The middle of the values that raise no alarm."""
+        settings, told = self.settings, self.part.settings
+        ends = sorted([settings.offset, settings.offset + settings.scale * settings.full_scale_v])
+        bounds = zip(ends, (told.get("min"), told.get("max")), strict=True)
+        return sum(end if bound is None else bound for end, bound in bounds) / 2
