@@ -1,5 +1,6 @@
 """The roles that a device can play, and what the host must know about each."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -89,6 +90,7 @@ class Device(Table):
 
     BUS_KINDS: ClassVar[tuple[str, ...]] = ()
     FASTEST_I2C_HZ: ClassVar[int] = 400_000
+    DEFAULT_BAUD_RATE: ClassVar[int | None] = None  # for a bus that names none
     SHARES_DRIVER: ClassVar[bool] = False  # one driver serves all such parts on a bus
 
     def bus_name(self) -> str | None:
@@ -153,6 +155,14 @@ class Actuator(Device):
 
     def controls(self) -> tuple[str, ...]:
         return ("position",) if self.closes_loop() else ("position", "velocity")
+
+    def max_gain(self, name: str) -> float:
+        """The most that it can give of one of the joint's gains."""
+        return math.inf
+
+    def gains_problem(self, kp: float, kd: float) -> tuple[str, str] | None:
+        """Why it cannot give these gains, worded to follow a gain's key, and that key."""
+        return None
 
     def measures_effort(self) -> bool:
         """Whether its driver fills in the `measured_effort` vector."""

@@ -80,6 +80,8 @@ class Joint(Table):
             )
         if "kp" in actuator.tunables() and not {"kp", "kd"} & self.model_fields_set:
             raise problem(f"is missing: the stiffness, in {self.gain_unit('kp')}.", "kp")
+        if refusal := actuator.gains_problem(self.kp, self.kd):
+            raise problem(*refusal)
         for name in GAINS:
             if self.gain(name) > self.max_gain(name):
                 raise problem(f"is above max_{name} = {self.max_gain(name):g}.", name)
@@ -141,6 +143,9 @@ class Joint(Table):
         return self.actuator.drag() if value is None else value
 
     def max_gain(self, name: str) -> float:
+        return min(self._wanted_max_gain(name), self.actuator.max_gain(name))
+
+    def _wanted_max_gain(self, name: str) -> float:
         declared: float | None = getattr(self, f"max_{name}")
         if declared or self.gain(name):
             return declared or _HEADROOM * self.gain(name)

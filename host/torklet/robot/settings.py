@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from torklet.devices import by_driver
 from torklet.devices.base import Device, Sensor
@@ -115,6 +115,15 @@ class Settings(Table):
     standalone: Standalone | None = None
     telemetry: Telemetry = Telemetry()
     run: Run = Run()
+
+    @model_validator(mode="after")
+    def _default_baud_rates(self) -> Self:
+        for part in self.parts():
+            name, baud_rate = part.device.bus_name() or "", part.device.DEFAULT_BAUD_RATE
+            bus = self.buses.get(name)
+            if baud_rate and bus and bus.kind == "uart" and "baud_rate" not in bus.model_fields_set:
+                self.buses[name] = bus.model_copy(update={"baud_rate": baud_rate})
+        return self
 
     def parts(self) -> Iterator[Part]:
         """Every device. Actuators come first, so that a boot makes their pins safe first."""
