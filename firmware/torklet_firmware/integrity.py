@@ -44,13 +44,15 @@ def require_whole_bundle() -> None:
 
 def _refuse(path: str) -> None:
     """Tell each host that calls, until Ctrl-C. No pin has been touched."""
+    reason = (
+        f"Torklet will not start: its bundle is incomplete ({path} is missing or differs)."
+        + " A flash was cut off, or the file was changed. Run torklet flash again."
+    )
+    print(reason)
     poller = select.poll()
     poller.register(sys.stdin, select.POLLIN)
     while True:
-        print(
-            f"Torklet will not start: its bundle is incomplete ({path} is missing or differs)."
-            + " A flash was cut off, or the file was changed. Run torklet flash again."
-        )
+        poller.poll()
+        print(reason)
         while poller.poll(_HOST_GONE_MS):
             sys.stdin.buffer.read(1)
-        poller.poll()

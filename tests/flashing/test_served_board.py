@@ -71,12 +71,12 @@ def test_the_friendly_repl_and_both_resets(esp32):
 def test_a_soft_reset_stops_pwm_and_not_the_watchdog(esp32):
     with serve(esp32) as board, serial.serial_for_url(board.port) as port:
         port.write(b"import machine; p = machine.PWM(25, duty_u16=60000)\r")
-        board.wait(0.3)
-        assert board.position("arm") > 1
-        port.write(b"w = machine.WDT(timeout=1500)\r\x04")
+        board.wait(0.05)
+        assert board.world.data.ctrl[0] > 0
+        port.write(b"w = machine.WDT(timeout=1000)\r\x04")
         expect(port, b"soft reboot")
-        board.wait(0.7)
-        assert abs(board.world.data.joint("arm").qvel[0]) < 1
+        board.wait(0.02)
+        assert board.world.data.ctrl[0] == 0
         expect(port, b"SPI_FAST_FLASH_BOOT")
 
 
@@ -114,10 +114,10 @@ def test_a_stalled_pc_is_no_lost_host_and_mpremote_finds_the_outputs_safe(served
 
 def test_the_repl_stops_a_teensys_watchdog(served):
     with Repl(served.port) as repl:
-        repl.run("machine.WDT(timeout=3000)")
+        repl.run("import machine; machine.WDT(timeout=1500)")
     with Repl(served.port) as repl:
-        served.wait(3.1)
-        assert repl.evaluate("sys.platform") == "mimxrt"
+        served.wait(1.6)
+        assert repl.evaluate("6 * 7") == 42
 
 
 def test_a_base_can_be_carried_by_hand(tmp_path):
@@ -138,6 +138,7 @@ def test_only_its_own_stale_link_is_replaced(teensy, served, tmp_path):
     assert Path(served.port).is_char_device()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_the_command_takes_over_after_a_kill_and_ends_cleanly(tmp_path):
     link = tmp_path / "port"

@@ -23,9 +23,7 @@ def ports() -> None:
 
 def flash(
     robot: options.Robot,
-    port: Annotated[
-        str | None, Option(metavar="P", help="The board's port; by default the only likely one.")
-    ] = None,
+    port: options.Port = None,
     settings: options.Settings = None,
     image: Annotated[
         str | None,

@@ -20,7 +20,9 @@ _ANSWER_S = 5.0
 _REBOOT_S = 0.3  # by when a board that was told to reset has left the USB bus
 _REAPPEAR_S = 15.0
 # The enable bit in WDOG1_WCR. A Teensy's watchdog waits 128 s at most, and an ESP32's for days.
-_WATCHDOG_WILL_BITE = 'sys.platform == "mimxrt" and bool(machine.mem16[0x400B8000] & 4)'
+_WATCHDOG_WILL_BITE = """(
+    __import__("sys").platform == "mimxrt" and __import__("machine").mem16[0x400B8000] & 4
+)"""
 
 
 class NoMicroPythonError(TorkletError):
@@ -41,7 +43,6 @@ class Repl:
         self._open()
         try:
             self._interrupt()
-            self.run("import machine, sys")
             if self.evaluate(_WATCHDOG_WILL_BITE):
                 self.reset()
                 self._close()
@@ -126,7 +127,6 @@ class Repl:
         self._transport.serial.close()  # mpremote leaves it open when the board has gone
 
     def _lost(self, cause: object) -> TorkletError:
-        self._restarts = not isinstance(cause, OSError)
         return TorkletError(
             f"The board on {self.port} stopped answering: {cause}. Check the cable and its supply."
         )
