@@ -1,0 +1,188 @@
+"""An mjbots moteus and its motor, after the maker's register reference and UART guide.
+
+Torque follows its command at once, and the speed that the PD sees is exact: the current loop and
+the encoder's filter are left out, as are the integrator and the controller's own trajectories.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field, StrictInt, StrictStr
+
+from torklet_sim.devices import _moteus_protocol as registers
+from torklet_sim.devices._base import Byte, Device, Flag, NonNegative, Number, Positive
+from torklet_sim.devices._gearbox import load_joint
+from torklet_sim.errors import SetupError
+from torklet_sim.physics import Actuator
+from torklet_sim.rig import Rig
+from torklet_sim.uart_line import as_heard
+
+if TYPE_CHECKING:
+    from torklet_sim.world import World
+
+STOPPED, FAULTED, POSITION, TIMED_OUT, BRAKE = 0, 1, 10, 11, 15
+
+_DEFAULT_TIMEOUT_S = 0.1
+_DEFAULT_KP, _DEFAULT_KD = 4.0, 0.05
+
+
+@dataclass(frozen=True)
+class Settings:
+    bus: StrictStr
+    baud_rate: StrictInt
+    id: Byte
+    peak_torque: Positive  # N·m or N at the joint
+    no_load_speed: Positive  # rad/s or m/s at the joint
+    stored_kp: Positive | None  # N·m a turn
+    stored_kd: Positive | None  # N·m·s a turn
+    travel_per_turn: Positive
+    zero: Number  # rad: its own angle when the joint is at 0
+    reversed: Flag
+
+
+@dataclass(frozen=True)
+class Sim:
+    pd_rate_hz: Annotated[float, Field(strict=True, ge=10, le=1e6)] = 30_000.0
+    encoder_bits: Annotated[int, Field(strict=True, ge=4, le=32)] = 14  # for a turn of the output
+    # The share of no_load_speed from which back-EMF leaves less than the peak torque.
+    corner_share: Annotated[float, Field(strict=True, ge=0, le=0.99)] = 0.8
+    reply_delay_us: NonNegative = 50.0  # an estimate
+    voltage: NonNegative = 24.0
+    temperature_c: Number = 30.0
+    rotor_inertia: NonNegative = 0.0  # as seen at the joint, like the next two
+    damping: NonNegative = 0.0
+    friction: NonNegative = 0.0
+
+
+class Model(Device[Settings, Sim]):
+    """Works in turns and N·m. For faults, call `trip` or set `replies_to_drop`."""
+
+    def fit(self, rig: Rig) -> None:
+        key, sim = self.part.key, self.sim
+        if self.settings.bus not in rig.hardware.buses:
+            raise SetupError(f"{key}: there is no bus {self.settings.bus!r}. Name one of [buses].")
+        self._bus = rig.hardware.buses[self.settings.bus]
+        joint = rig.joint(self.part.joint, key)
+        load_joint(joint, sim.rotor_inertia, sim.damping, sim.friction)
+        rig.add_actuator(key, joint)
+        self._column = rig.record_joint(self.part.joint, key)
+
+    def connect(self, world: "World") -> None:
+        settings = self.settings
+        self._physics = physics = world.physics
+        self._motor = Actuator(physics, self.part.key)
+        self._velocity = world.data.joint(self.part.joint).qvel
+        self._port = world.wiring.attach_uart(self.part.key, self._bus, self)
+        self._server = registers.Server(settings.id, self)
+        self._travel = settings.travel_per_turn * (-1 if settings.reversed else 1)
+        self._peak = settings.peak_torque * settings.travel_per_turn / math.tau
+        self._top_speed = settings.no_load_speed / settings.travel_per_turn
+        self._back_emf_drag = self._peak / (self._top_speed * (1 - self.sim.corner_share))
+        self._offset = settings.zero / math.tau
+        self._offset -= round(self._position())  # it powers up within half a turn of zero
+        self._period_us = max(1e6 / self.sim.pd_rate_hz, physics.step_us)
+        self._command: Mapping[int, float] = {}
+        self._commanded_us = self._goal = self._torque = 0.0
+        self.mode, self.fault = STOPPED, 0
+        self.replies_to_drop: float = 0
+        self._cycle()
+
+    def trip(self, code: int) -> None:
+        """Raise one of the controller's own faults, such as 38 for overheating."""
+        self.mode, self.fault = FAULTED, code
+        self._apply()
+
+    def receive(self, data: bytes, baud_rate: int, end_us: float) -> None:
+        answer = self._server.answer(as_heard(data, baud_rate, self.settings.baud_rate))
+        if answer and self.replies_to_drop > 0:
+            self.replies_to_drop -= 1
+        elif answer:
+            self._port.send(answer, self.settings.baud_rate, end_us + self.sim.reply_delay_us)
+
+    def command(self, values: Mapping[int, float]) -> None:
+        mode = values[registers.MODE]
+        if mode == STOPPED:
+            self.mode, self.fault = STOPPED, 0
+        elif mode in (POSITION, BRAKE) and self.mode not in (FAULTED, TIMED_OUT):
+            goal = values.get(registers.GOAL, 0.0)
+            if not math.isfinite(goal):
+                goal = self._goal_now() if self.mode == POSITION else self._position()
+            self.mode, self._goal, self._commanded_us = int(mode), goal, self._physics.now_us
+            self._command = values
+        if self._is_continuous():
+            self._apply()
+
+    def status(self) -> Mapping[int, float]:
+        return {
+            registers.MODE: self.mode,
+            registers.POSITION: self._position(),
+            registers.VELOCITY: self._speed(),
+            registers.TORQUE: self._torque,
+            registers.VOLTAGE: self.sim.voltage,
+            registers.TEMPERATURE: self.sim.temperature_c,
+            registers.FAULT: self.fault,
+        }
+
+    def _cycle(self) -> None:
+        now_us = self._physics.now_us
+        timeout_s = self._command.get(registers.TIMEOUT) or _DEFAULT_TIMEOUT_S  # NaN: never
+        if self.mode == POSITION and now_us - self._commanded_us > timeout_s * 1e6:
+            self.mode = TIMED_OUT
+        self._apply()
+        next_us = (round(now_us / self._period_us) + 1) * self._period_us
+        self._physics.call_at(next_us, self._cycle)
+
+    def _is_continuous(self) -> bool:
+        """Whether the PD runs faster than the physics, which must then do its damping for it."""
+        return self.sim.pd_rate_hz * self._physics.step_us > 1e6
+
+    def _apply(self) -> None:
+        speed = self._speed()
+        torque, damping, cap = self._control(speed)
+        if not self._is_continuous() and self.mode != BRAKE:
+            damping = 0.0
+        if self.mode not in (STOPPED, FAULTED):
+            most = self._back_emf_drag * (self._top_speed - speed)
+            least = self._back_emf_drag * (-self._top_speed - speed)
+            if abs(torque) > cap:
+                torque, damping = math.copysign(cap, torque), 0.0
+            if not least <= torque <= most:
+                torque, damping = max(least, min(most, torque)), self._back_emf_drag
+        self._torque = torque
+        effort_per_torque = math.tau / self._travel
+        self._motor.effort.set((torque + damping * speed) * effort_per_torque)
+        self._motor.per_velocity.set(-damping * effort_per_torque / self._travel)
+
+    def _control(self, speed: float) -> tuple[float, float, float]:
+        """The torque asked for, how it falls with speed, and its cap."""
+        kd = self.settings.stored_kd or _DEFAULT_KD
+        if self.mode != POSITION:
+            damping = {TIMED_OUT: kd, BRAKE: self._back_emf_drag}.get(self.mode, 0.0)
+            return -damping * speed, damping, self._peak
+        kp_scale = self._commanded(registers.KP_SCALE, 1.0)
+        kd *= min(kp_scale, self._commanded(registers.KD_SCALE, 1.0))
+        kp = (self.settings.stored_kp or _DEFAULT_KP) * kp_scale
+        torque = (
+            kp * (self._goal_now() - self._position())
+            + kd * (self._commanded(registers.GOAL_VELOCITY, 0.0) - speed)
+            + self._commanded(registers.FEEDFORWARD, 0.0)
+        )
+        return torque, kd, min(self._peak, abs(self._commanded(registers.MAX_TORQUE, self._peak)))
+
+    def _commanded(self, register: int, default: float) -> float:
+        value = self._command.get(register, default)
+        return value if math.isfinite(value) else default
+
+    def _goal_now(self) -> float:
+        age_s = (self._physics.now_us - self._commanded_us) * 1e-6
+        return self._goal + self._commanded(registers.GOAL_VELOCITY, 0.0) * age_s
+
+    def _position(self) -> float:
+        position = self._physics.position_at(self._column, self._physics.now_us)
+        counts = 1 << self.sim.encoder_bits
+        return round((position / self._travel + self._offset) * counts) / counts
+
+    def _speed(self) -> float:
+        return float(self._velocity[0]) / self._travel
