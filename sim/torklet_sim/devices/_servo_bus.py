@@ -1,0 +1,278 @@
+"""What the models of bus servos share: a control table, a motor, and taking turns on one wire."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, TypeVar
+
+from pydantic import Field, StrictStr
+
+from torklet_sim.devices._base import (
+    Byte,
+    Device,
+    Flag,
+    NonNegative,
+    Number,
+    Positive,
+    setting_name,
+)
+from torklet_sim.devices._gearbox import load_joint
+from torklet_sim.devices._servo_bus_motor import Motor
+from torklet_sim.errors import SetupError
+from torklet_sim.guest.wire import UART_BITS_PER_BYTE
+from torklet_sim.rig import Rig
+from torklet_sim.uart_line import as_heard
+
+if TYPE_CHECKING:
+    from torklet_sim.world import World
+
+COUNTS_PER_TURN = 4096
+RAD_PER_COUNT = math.tau / COUNTS_PER_TURN
+BROADCAST = 0xFE
+PING, READ, WRITE, SYNC_READ, SYNC_WRITE = 0x01, 0x02, 0x03, 0x82, 0x83
+
+_FACTORY_ID = 1
+_FACTORY_REPLY_DELAY_US = 500
+_TURNAROUND_US = 25  # on top of the reply delay; assumed
+
+
+class Register(NamedTuple):
+    address: int
+    width: int = 1
+
+
+class Packet(NamedTuple):
+    id: int
+    instruction: int
+    parameters: bytes
+    is_intact: bool
+
+
+@dataclass(frozen=True)
+class ServoSettings:
+    bus: StrictStr
+    id: Annotated[int, Field(strict=True, ge=0, le=252)]
+    baud_rate: Annotated[int, Field(strict=True)]
+    reply_delay_us: Annotated[int, Field(strict=True, ge=0, le=508)]
+    zero: Number  # rad: the servo's angle when the joint is at 0
+    reversed: Flag
+    model_number: Annotated[int, Field(strict=True, ge=0, le=0xFFFF)]
+    stall_torque: Positive  # N·m
+    no_load_speed: Positive  # rad/s
+
+
+@dataclass(frozen=True)
+class ServoSim:
+    factory: Flag = False  # starts with the id, baud rate and reply delay that it ships with
+    connected: Flag | None = None  # by default it is, unless it waits its turn: see `is_plugged_in`
+    echo: Flag = False  # the bus's adapter hands the board its own bytes
+    hardware_error: Byte = 0  # flags, as in the servo's manual…
+    hardware_error_s: NonNegative = 0.0  # …and when they appear
+    # At the output shaft. The defaults depend on the model, and are assumed.
+    rotor_inertia: NonNegative | None = None  # kg·m²
+    friction: NonNegative | None = None  # N·m, dry
+    damping: NonNegative = 0.0  # N·m·s/rad, besides the back-EMF
+
+
+SettingsT = TypeVar("SettingsT", bound=ServoSettings)
+
+
+class BusServo(Device[SettingsT, ServoSim]):
+    """From Python, set `connected`, or `replies_to_drop`, or call `fail`."""
+
+    ADDRESS_BYTES: ClassVar[int]
+    BAUD_RATES: ClassVar[Sequence[int]]  # by their code
+    FACTORY_BAUD_RATE: ClassVar[int]
+    ID: ClassVar[Register]
+    BAUD_CODE: ClassVar[Register]
+    REPLY_DELAY: ClassVar[Register]
+
+    @staticmethod
+    @abstractmethod
+    def parse(data: bytes) -> Sequence[Packet]:
+        """The packets in one write of the board's."""
+
+    @abstractmethod
+    def frame(self, servo_id: int, error: int, data: bytes) -> bytes:
+        """A reply."""
+
+    @abstractmethod
+    def gearbox(self) -> tuple[float, float]:
+        """The default rotor inertia and friction."""
+
+    @abstractmethod
+    def manufacture(self) -> None:
+        """Fill in the EEPROM, apart from the id, baud rate and reply delay."""
+
+    @abstractmethod
+    def power_up(self) -> None: ...
+
+    @abstractmethod
+    def obey(self, packet: Packet) -> None:
+        """Act on a packet that is for this servo or for all."""
+
+    @abstractmethod
+    def answer_read(self, address: int, count: int) -> None: ...
+
+    @abstractmethod
+    def write(self, address: int, data: bytes) -> int:
+        """Returns the error to reply with."""
+
+    @abstractmethod
+    def fail(self, flags: int) -> None:
+        """Raise hardware errors."""
+
+    def fit(self, rig: Rig) -> None:
+        settings, sim, part = self.settings, self.sim, self.part
+        if settings.bus not in rig.hardware.buses:
+            raise SetupError(f"{setting_name(part, 'bus')} names no bus. Declare it under [buses].")
+        if settings.baud_rate not in self.BAUD_RATES:
+            rates = ", ".join(map(str, sorted(self.BAUD_RATES)))
+            raise SetupError(f"{setting_name(part, 'baud_rate')} must be one of {rates}.")
+        self._bus = rig.hardware.buses[settings.bus]
+        inertia, friction = self.gearbox()
+        load_joint(
+            rig.joint(part.joint, part.key),
+            inertia if sim.rotor_inertia is None else sim.rotor_inertia,
+            sim.damping,
+            friction if sim.friction is None else sim.friction,
+        )
+        self.motor = Motor(
+            rig,
+            part.key,
+            part.joint,
+            stall_torque=settings.stall_torque,
+            no_load_speed=settings.no_load_speed,
+            zero=settings.zero,
+            is_reversed=settings.reversed,
+        )
+
+    def connect(self, world: "World") -> None:
+        settings, sim = self.settings, self.sim
+        self.physics = world.physics
+        self.motor.connect(world.physics)
+        self.connected = sim.connected
+        self.replies_to_drop = 0
+        self.eeprom_writes = 0
+        self.awake_at_us = 0.0
+        self._readdressed_us = math.inf
+        self._turn: tuple[int, int, int] | None = None  # after which id to read what
+        self._peers: list[BusServo[Any]] = [
+            device
+            for device in world.devices.values()
+            if isinstance(device, BusServo) and device.settings.bus == settings.bus
+        ]
+        self._waits_for = self._servos_ahead()
+        echoing = [peer for peer in self._peers if peer.sim.echo]
+        self._echoes = echoing[:1] == [self]
+        # The line would take an echo for a collision.
+        self._port = world.wiring.attach_uart(
+            self.part.key, self._bus, self, half_duplex=not echoing
+        )
+
+        self.table = bytearray(256)
+        self.manufacture()
+        servo_id, baud_rate, delay_us = settings.id, settings.baud_rate, settings.reply_delay_us
+        if sim.factory:
+            servo_id, baud_rate = _FACTORY_ID, self.FACTORY_BAUD_RATE
+            delay_us = _FACTORY_REPLY_DELAY_US
+        self.set(self.ID, servo_id)
+        self.set(self.BAUD_CODE, self.BAUD_RATES.index(baud_rate))
+        self.set(self.REPLY_DELAY, delay_us // 2)
+        self.power_up()
+        if sim.hardware_error:
+            self.physics.call_at(sim.hardware_error_s * 1e6, partial(self.fail, sim.hardware_error))
+
+    @property
+    def id(self) -> int:
+        return self.table[self.ID.address]
+
+    @property
+    def baud_rate(self) -> int:
+        return self.BAUD_RATES[self.table[self.BAUD_CODE.address]]
+
+    @property
+    def is_plugged_in(self) -> bool:
+        """Nobody can plug cables into a virtual board, so factory servos join one at a time."""
+        if self.connected is not None:
+            return self.connected
+        return all(peer._readdressed_us < self.physics.now_us for peer in self._waits_for)
+
+    def get(self, register: Register, *, signed: bool = False) -> int:
+        address, width = register
+        return int.from_bytes(self.table[address : address + width], "little", signed=signed)
+
+    def set(self, register: Register, value: int) -> None:
+        address, width = register
+        self.table[address : address + width] = (value % 256**width).to_bytes(width, "little")
+
+    def receive(self, data: bytes, baud_rate: int, end_us: float) -> None:
+        if self._echoes:
+            self._port.send(
+                data, baud_rate, end_us - len(data) * UART_BITS_PER_BYTE * 1e6 / baud_rate
+            )
+        if end_us < self.awake_at_us or not self.is_plugged_in:
+            return
+        self._turn = None
+        self._heard = self.id, self.baud_rate  # a reply goes out as the request came in
+        for packet in self.parse(as_heard(data, baud_rate, self.baud_rate)):
+            if packet.id in (self.id, BROADCAST):
+                self.obey(packet)
+        if (self.id, self.baud_rate) != (_FACTORY_ID, self.FACTORY_BAUD_RATE):
+            self._readdressed_us = min(self._readdressed_us, end_us)
+
+    def access(self, packet: Packet) -> bool:
+        """Carry out a read or write of either kind. False if the packet is none of them."""
+        width, parameters = self.ADDRESS_BYTES, packet.parameters
+        address = int.from_bytes(parameters[:width], "little")
+        count = int.from_bytes(parameters[width : 2 * width], "little")
+        shares = parameters[2 * width :]
+        if packet.instruction == READ:
+            if packet.id != BROADCAST:
+                self.answer_read(address, count)
+        elif packet.instruction == WRITE:
+            error = self.write(address, parameters[width:])
+            if packet.id != BROADCAST:
+                self.reply(error)
+        elif packet.instruction == SYNC_WRITE:
+            if (place := shares[:: count + 1].find(self.id)) >= 0:
+                self.write(address, shares[place * (count + 1) + 1 :][:count])
+        elif packet.instruction == SYNC_READ:
+            if (place := shares.find(self.id)) == 0:
+                self.answer_read(address, count)
+            elif place > 0:
+                self._turn = shares[place - 1], address, count
+        else:
+            return False
+        return True
+
+    def reply(self, error: int = 0, data: bytes = b"", wait_us: float = 0.0) -> None:
+        if self.replies_to_drop:
+            self.replies_to_drop -= 1
+            return
+        servo_id, baud_rate = self._heard
+        wait_us += _TURNAROUND_US + 2 * self.get(self.REPLY_DELAY)
+        packet = self.frame(servo_id, error, data)
+        end_us = self._port.send(packet, baud_rate, self.physics.now_us + wait_us)
+        self.physics.call_at(end_us, self._pass_turn)
+
+    def _pass_turn(self) -> None:
+        """In a sync read, each servo waits to hear the one before it, for ever if need be."""
+        for peer in self._peers:
+            if peer._turn and peer._turn[0] == self._heard[0]:
+                (_, address, count), peer._turn = peer._turn, None
+                peer.answer_read(address, count)
+
+    def _servos_ahead(self) -> "list[BusServo[Any]]":
+        """Those that must first leave the factory id or baud rate. One that keeps both is last."""
+        factory = _FACTORY_ID, self.FACTORY_BAUD_RATE
+        queue = [
+            peer
+            for peer in self._peers
+            if peer.sim.factory and (peer.settings.id, peer.settings.baud_rate) != factory
+        ]
+        if self in queue:
+            return queue[: queue.index(self)]
+        return queue if (self.settings.id, self.settings.baud_rate) == factory else []

@@ -1,0 +1,103 @@
+"""A bus servo's geared DC motor, and the loop inside it.
+
+    torque = clamp(drive, ±stall_torque) − stall_torque × speed / no_load_speed
+
+The first term is the voltage and the second the back-EMF, each a MuJoCo actuator. The loop is
+continuous: only its goals and its readings are quantised. Angles here are the servo's own.
+"""
+
+import math
+
+from torklet_sim.physics import Actuator, Physics
+from torklet_sim.rig import Rig
+
+
+class Motor:
+    def __init__(
+        self,
+        rig: Rig,
+        key: str,
+        joint_name: str | None,
+        *,
+        stall_torque: float,
+        no_load_speed: float,
+        zero: float,
+        is_reversed: bool,
+    ) -> None:
+        joint = rig.joint(joint_name, key)
+        rig.add_actuator(key, joint, effort_limit=stall_torque)
+        rig.add_actuator(f"{key}:back_emf", joint)
+        self._key = key
+        self._column = rig.record_joint(joint_name, key)
+        self._stall_torque = stall_torque
+        self._drag = stall_torque / no_load_speed
+        self._zero = zero
+        self._sign = -1 if is_reversed else 1
+        self._duty_limit = 1.0
+        self._torque_limit = math.inf
+        self._is_regulating = False
+
+    def connect(self, physics: Physics) -> None:
+        self._physics = physics
+        self._drive = Actuator(physics, self._key)
+        self._back_emf = Actuator(physics, f"{self._key}:back_emf")
+        self._bounds = physics.model.actuator(self._key).forcerange
+
+    @property
+    def angle(self) -> float:
+        physics = self._physics
+        return self._zero + self._sign * physics.position_at(self._column, physics.now_us)
+
+    @property
+    def speed(self) -> float:
+        return self._sign * self._recorded(1)
+
+    @property
+    def torque(self) -> float:
+        return self._sign * self._recorded(2)
+
+    @property
+    def duty(self) -> float:
+        if not self._back_emf.per_velocity.value:
+            return 0.0
+        return (self.torque + self._drag * self.speed) / self._stall_torque
+
+    def release(self) -> None:
+        self._set(0.0, 0.0, 0.0, 0.0)
+        self._limit(1.0, math.inf)
+
+    def push(self, torque: float, duty_limit: float) -> None:
+        """A current loop, which makes up for the back-EMF while it has the voltage."""
+        self._set(self._sign * torque, 0.0, self._drag, self._drag)
+        self._limit(duty_limit, math.inf)
+
+    def follow(
+        self, angle: float, stiffness: float, duty_limit: float, torque_limit: float = math.inf
+    ) -> None:
+        self._set(stiffness * self._sign * (angle - self._zero), stiffness, 0.0, self._drag)
+        self._limit(duty_limit, torque_limit)
+
+    def _set(self, effort: float, stiffness: float, boost: float, drag: float) -> None:
+        self._drive.effort.set(effort)
+        self._drive.per_position.set(-stiffness)
+        self._drive.per_velocity.set(boost)
+        self._back_emf.per_velocity.set(-drag)
+
+    def _limit(self, duty_limit: float, torque_limit: float) -> None:
+        self._duty_limit, self._torque_limit = duty_limit, torque_limit
+        if not self._is_regulating:
+            self._regulate()
+
+    def _regulate(self) -> None:
+        """A limit on the current is one on the voltage that moves with the speed, step by step."""
+        most, limit = self._duty_limit * self._stall_torque, self._torque_limit
+        back_emf = self._drag * self._recorded(1)
+        self._bounds[:] = [max(-most, min(most, back_emf + end)) for end in (-limit, limit)]
+        self._is_regulating = limit < math.inf
+        if self._is_regulating:
+            physics = self._physics
+            physics.call_at(physics.step_end_us + physics.step_us / 1000, self._regulate)
+
+    def _recorded(self, offset: int) -> float:
+        physics = self._physics
+        return float(physics.recording[physics.steps - physics.first_step, self._column + offset])

@@ -1,0 +1,292 @@
+"""A Dynamixel X-series servo, after ROBOTIS's e-Manual.
+
+Left out: velocity and PWM modes, profiles, the I and D gains, indirect addresses, and the bulk,
+registered and reset instructions. Hardware errors happen only when they are injected.
+"""
+
+import functools
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from torklet_sim.devices._base import Positive
+from torklet_sim.devices._servo_bus import (
+    BROADCAST,
+    COUNTS_PER_TURN,
+    PING,
+    RAD_PER_COUNT,
+    BusServo,
+    Packet,
+    Register,
+    ServoSettings,
+    ServoSim,
+)
+from torklet_sim.errors import SimulationError
+
+MODEL_NUMBER, FIRMWARE = Register(0, 2), Register(6)
+ID, BAUD_CODE, REPLY_DELAY, MODE = Register(7), Register(8), Register(9), Register(11)
+HOMING_OFFSET, PWM_LIMIT, CURRENT_LIMIT = Register(20, 4), Register(36, 2), Register(38, 2)
+MAX_POSITION, MIN_POSITION, SHUTDOWN = Register(48, 4), Register(52, 4), Register(63)
+TORQUE, LED, HARDWARE_ERROR = Register(64), Register(65), Register(70)
+POSITION_P, WATCHDOG = Register(84, 2), Register(98)
+GOAL_PWM, GOAL_CURRENT, GOAL_POSITION = Register(100, 2), Register(102, 2), Register(116, 4)
+PROFILE_ACCELERATION, PROFILE_VELOCITY = Register(108, 4), Register(112, 4)
+PWM, CURRENT = Register(124, 2), Register(126, 2)
+VELOCITY, POSITION = Register(128, 4), Register(132, 4)
+VOLTAGE, TEMPERATURE = Register(144, 2), Register(146)
+_TABLE_BYTES = 147
+
+_HEADER = b"\xff\xff\xfd"
+_REBOOT, _STATUS = 0x08, 0x55
+_BAD_INSTRUCTION, _BAD_CRC, _OUT_OF_RANGE, _TOO_SHORT, _PAST_LIMIT, _DENIED = range(2, 8)
+_ALERT = 0x80
+_CURRENT_MODE, _ONE_TURN_MODE, _MULTI_TURN_MODE, _LIMITED_MODE = 0, 3, 4, 5
+_FULL_PWM = 885
+_VELOCITY_STEP = 0.229 * math.tau / 60
+_WATCHDOG_STEP_US = 20_000
+_EXPIRED = 0xFF
+_PING_SLOT_US = 3000  # for each id, after a broadcast; the time that the SDK allows
+_BOOT_US = 300_000  # assumed
+
+
+class _Build(NamedTuple):
+    current_limit: int
+    p_gain: int
+    shutdown: int
+    decivolts: int
+    rotor_inertia: float  # assumed
+    friction: float  # assumed
+
+
+_BUILDS = {
+    "XM430-W350": _Build(1193, 800, 52, 120, 0.012, 0.05),
+    "XL330": _Build(1750, 400, 53, 50, 0.002, 0.01),
+}
+
+
+@dataclass(frozen=True)
+class Settings(ServoSettings):
+    model: Literal["XM430-W350", "XL330"]
+    stall_current: Positive  # A
+    current_step: Positive  # A
+
+
+Sim = ServoSim
+
+
+@functools.cache
+def _crc_of_byte(byte: int) -> int:
+    crc = byte << 8
+    for _ in range(8):
+        crc = crc << 1 ^ (0x18005 if crc & 0x8000 else 0)
+    return crc
+
+
+def _crc(data: bytes) -> bytes:
+    crc = 0
+    for byte in data:
+        crc = (crc & 0xFF) << 8 ^ _crc_of_byte(crc >> 8 ^ byte)
+    return crc.to_bytes(2, "little")
+
+
+class Model(BusServo[Settings]):
+    ADDRESS_BYTES = 2
+    BAUD_RATES = (9600, 57_600, 115_200, 1_000_000, 2_000_000, 3_000_000, 4_000_000, 4_500_000)
+    FACTORY_BAUD_RATE = 57_600
+    ID, BAUD_CODE, REPLY_DELAY = ID, BAUD_CODE, REPLY_DELAY
+
+    @staticmethod
+    @functools.lru_cache(maxsize=4)  # every servo on the bus hears the same
+    def parse(data: bytes) -> Sequence[Packet]:
+        packets = []
+        for header in re.finditer(_HEADER + b"\x00", data):
+            at = header.start()
+            end = at + 7 + int.from_bytes(data[at + 5 : at + 7], "little")
+            if at + 10 <= end <= len(data):
+                body = data[at + 7 : end - 2].replace(_HEADER + b"\xfd", _HEADER)
+                is_intact = _crc(data[at : end - 2]) == data[end - 2 : end]
+                packets.append(Packet(data[at + 4], body[0], body[1:], is_intact))
+        return packets
+
+    def frame(self, servo_id: int, error: int, data: bytes) -> bytes:
+        error |= _ALERT if self.get(HARDWARE_ERROR) else 0
+        body = (bytes([_STATUS, error]) + data).replace(_HEADER, _HEADER + b"\xfd")
+        packet = _HEADER + bytes([0, servo_id]) + (len(body) + 2).to_bytes(2, "little") + body
+        return packet + _crc(packet)
+
+    def gearbox(self) -> tuple[float, float]:
+        build = _BUILDS[self.settings.model]
+        return build.rotor_inertia, build.friction
+
+    def manufacture(self) -> None:
+        settings = self.settings
+        self._build = build = _BUILDS[settings.model]
+        self._torque_step = settings.stall_torque / settings.stall_current * settings.current_step
+        self._is_watching = False
+        self.set(MODEL_NUMBER, settings.model_number)
+        self.set(FIRMWARE, 45)
+        self.set(MODE, _ONE_TURN_MODE)
+        self.set(PWM_LIMIT, _FULL_PWM)
+        self.set(CURRENT_LIMIT, build.current_limit)
+        self.set(MAX_POSITION, COUNTS_PER_TURN - 1)
+        self.set(SHUTDOWN, build.shutdown)
+        farthest = 256 * COUNTS_PER_TURN
+        self._ranges: dict[Register, Sequence[int]] = {
+            ID: range(253),
+            BAUD_CODE: range(len(self.BAUD_RATES)),
+            REPLY_DELAY: range(255),
+            MODE: (0, 1, 3, 4, 5, 16),
+            HOMING_OFFSET: range(-1_044_479, 1_044_480),
+            PWM_LIMIT: range(_FULL_PWM + 1),
+            CURRENT_LIMIT: range(build.current_limit + 1),
+            MAX_POSITION: range(COUNTS_PER_TURN),
+            MIN_POSITION: range(COUNTS_PER_TURN),
+            SHUTDOWN: range(256),
+            TORQUE: range(2),
+            LED: range(2),
+            POSITION_P: range(16_384),
+            WATCHDOG: range(128),
+            GOAL_PWM: range(-_FULL_PWM, _FULL_PWM + 1),
+            GOAL_CURRENT: range(-build.current_limit, build.current_limit + 1),
+            PROFILE_ACCELERATION: range(32_768),
+            PROFILE_VELOCITY: range(32_768),
+            GOAL_POSITION: range(1 - farthest, farthest),
+        }
+        self._writable = {register.address: register for register in self._ranges}
+
+    def power_up(self) -> None:
+        self.table[TORQUE.address :] = bytes(len(self.table) - TORQUE.address)
+        self.set(VOLTAGE, self._build.decivolts)
+        self.set(TEMPERATURE, 30)
+        self._enter_mode()
+        self._actuate()
+
+    def fail(self, flags: int) -> None:
+        self.set(HARDWARE_ERROR, self.get(HARDWARE_ERROR) | flags)
+        self._actuate()
+
+    def obey(self, packet: Packet) -> None:
+        is_mine = packet.id != BROADCAST
+        if not packet.is_intact:
+            if is_mine:
+                self.reply(_BAD_CRC)
+            return
+        self._fed_us = self.physics.now_us
+        if packet.instruction == PING:
+            identity = bytes([*self.table[:2], self.get(FIRMWARE)])
+            self.reply(0, identity, 0 if is_mine else self.id * _PING_SLOT_US)
+        elif packet.instruction == _REBOOT:
+            if is_mine:
+                self.reply()
+            self.power_up()
+            self.awake_at_us = self.physics.now_us + _BOOT_US
+        elif not self.access(packet) and is_mine:
+            self.reply(_BAD_INSTRUCTION)
+
+    def answer_read(self, address: int, count: int) -> None:
+        if address + count > _TABLE_BYTES:
+            self.reply(_DENIED)
+            return
+        motor = self.motor
+        self.set(PWM, round(motor.duty * _FULL_PWM))
+        self.set(CURRENT, round(motor.torque / self._torque_step))
+        self.set(VELOCITY, round(motor.speed / _VELOCITY_STEP))
+        self.set(POSITION, self._position())
+        self.reply(0, bytes(self.table[address : address + count]))
+
+    def write(self, address: int, data: bytes) -> int:
+        values = {}
+        while data:
+            register = self._writable.get(address)
+            if register is None or (address < TORQUE.address and self.get(TORQUE)):
+                return _DENIED
+            width = register.width
+            if len(data) < width:
+                return _TOO_SHORT
+            values[register] = int.from_bytes(data[:width], "little", signed=width > 1)
+            if error := self._objection(register, values[register]):
+                return error
+            address, data = address + width, data[width:]
+        for register, value in values.items():
+            self._store(register, value)
+        self._actuate()
+        return 0
+
+    def _objection(self, register: Register, value: int) -> int:
+        is_goal = register in (GOAL_PWM, GOAL_CURRENT, GOAL_POSITION)
+        if value not in self._ranges[register] or (is_goal and self.get(WATCHDOG) == _EXPIRED):
+            return _OUT_OF_RANGE
+        if register == GOAL_POSITION and self.get(MODE) == _ONE_TURN_MODE:
+            return 0 if self.get(MIN_POSITION) <= value <= self.get(MAX_POSITION) else _PAST_LIMIT
+        limit = {GOAL_PWM: PWM_LIMIT, GOAL_CURRENT: CURRENT_LIMIT}.get(register)
+        return _PAST_LIMIT if limit and abs(value) > self.get(limit) else 0
+
+    def _store(self, register: Register, value: int) -> None:
+        if register == WATCHDOG and value and self.get(WATCHDOG) == _EXPIRED:
+            return  # only 0 clears it
+        if register == TORQUE and value > self.get(TORQUE) and self.get(MODE) == _ONE_TURN_MODE:
+            self._forget_turns()
+        self.set(register, value)
+        self.eeprom_writes += register.address < TORQUE.address
+        if register == MODE:
+            self._enter_mode()
+
+    def _enter_mode(self) -> None:
+        self._forget_turns()
+        self.set(POSITION_P, self._build.p_gain)
+        self.set(PROFILE_ACCELERATION, 0)
+        self.set(PROFILE_VELOCITY, 0)
+        self.set(GOAL_PWM, self.get(PWM_LIMIT))
+        self.set(GOAL_CURRENT, self.get(CURRENT_LIMIT))
+        self.set(GOAL_POSITION, self._position())
+
+    def _forget_turns(self) -> None:
+        count = round(self.motor.angle / RAD_PER_COUNT)
+        self._forgotten = count - count % COUNTS_PER_TURN
+
+    def _origin(self) -> int:
+        """The angle, in counts, at which it reports position 0."""
+        return self._forgotten - self.get(HOMING_OFFSET, signed=True)
+
+    def _position(self) -> int:
+        return round(self.motor.angle / RAD_PER_COUNT) - self._origin()
+
+    def _actuate(self) -> None:
+        if self.get(HARDWARE_ERROR) & self.get(SHUTDOWN):
+            self.set(TORQUE, 0)
+        if not self.get(TORQUE):
+            self.motor.release()
+            return
+        mode, gain = self.get(MODE), self.get(POSITION_P) / 128 / RAD_PER_COUNT
+        duty = abs(self.get(GOAL_PWM, signed=True)) / _FULL_PWM
+        torque = self.get(GOAL_CURRENT, signed=True) * self._torque_step
+        goal = (self.get(GOAL_POSITION, signed=True) + self._origin()) * RAD_PER_COUNT
+        if mode == _CURRENT_MODE:
+            self.motor.push(torque, duty)
+        elif mode == _LIMITED_MODE:
+            self.motor.follow(goal, gain * self._torque_step, duty, abs(torque))
+        elif mode in (_ONE_TURN_MODE, _MULTI_TURN_MODE):
+            self.motor.follow(goal, gain * self.settings.stall_torque / _FULL_PWM, duty)
+        else:
+            raise SimulationError(f"{self.part.key}: mode {mode} has no model. Use 0, 3, 4 or 5.")
+        if not self._is_watching:
+            self._watch()
+
+    def _watch(self) -> None:
+        """On expiry the manual says that it stops: here it holds, or in current mode lets go."""
+        steps = self.get(WATCHDOG)
+        self._is_watching = bool(self.get(TORQUE)) and steps not in (0, _EXPIRED)
+        if not self._is_watching:
+            return
+        expiry_us = self._fed_us + steps * _WATCHDOG_STEP_US
+        if self.physics.now_us < expiry_us:
+            self.physics.call_at(expiry_us, self._watch)
+            return
+        self._is_watching = False
+        self.set(WATCHDOG, _EXPIRED)
+        if self.get(MODE) == _CURRENT_MODE:
+            self.set(GOAL_CURRENT, 0)
+        self.set(GOAL_POSITION, self._position())
+        self._actuate()
