@@ -101,9 +101,7 @@ class VirtualBoard:
 
     def power_cycle(self) -> None:
         """Cut the board's supply, and restore it. Only its files are kept."""
-        self._guest.close()
-        self.world.wiring.release_all()
-        self._boot(self._now_ns + 1_000_000 * self._chip.timing.reboot_ms, wire.POWER_ON_RESET)
+        self._hard_reset(self._now_ns, wire.POWER_ON_RESET)
 
     def write(self, data: bytes) -> None:
         """Start sending to the board, behind whatever is still on its way."""

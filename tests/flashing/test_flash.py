@@ -109,6 +109,7 @@ def test_a_flash_cut_off_at_any_step_starts_no_mixture_and_can_be_repeated(serve
     assert states[-1].keys() - NEW.keys() - {"main.py.bak1"} == {"torklet-manifest.json"}
 
 
+@pytest.mark.slow
 def test_a_host_is_told_of_a_flash_that_was_cut_off(served, teensy, monkeypatch):
     def cut(done, total):
         if done > total / 2:

@@ -89,6 +89,7 @@ def test_esptool_erases_and_writes_at_the_chips_offset(esp32, calls, tmp_path, m
     assert "BOOT button" in str(run_flash(esp32, port, image, "--yes").exception)
 
 
+@pytest.mark.slow
 def test_a_teensy_gets_a_downloaded_image_and_then_the_bundle(served, teensy, calls, tmp_path):
     (tmp_path / "image.hex").write_bytes(teensy_image())
     handler = partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)

@@ -88,6 +88,7 @@ def test_a_client_that_does_not_read_holds_nothing_up(served):
         assert repl.evaluate("6 * 7") == 42
 
 
+@pytest.mark.slow
 def test_a_stalled_pc_is_no_lost_host_and_mpremote_finds_the_outputs_safe(served, teensy):
     flash(teensy, served.port)
     with torklet.connect(port=served.port) as board:
@@ -112,6 +113,7 @@ def test_a_stalled_pc_is_no_lost_host_and_mpremote_finds_the_outputs_safe(served
     assert b"main.py" in mpremote(served.port, "ls")
 
 
+@pytest.mark.slow
 def test_the_repl_stops_a_teensys_watchdog(served):
     with Repl(served.port) as repl:
         repl.run("import machine; machine.WDT(timeout=1500)")
