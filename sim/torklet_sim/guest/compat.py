@@ -73,8 +73,8 @@ def format_exception(error: BaseException) -> str:
             code = frame.f_code
             path = os.path.relpath(code.co_filename).replace(os.sep, "/")
             lines.append(f'  File "{path}", line {line}, in {code.co_name}')
-        if isinstance(error, OSError) and error.errno in errno.errorcode:  # as mpremote reads it
-            lines.append(f"OSError: [Errno {error.errno}] {errno.errorcode[error.errno]}")
+        if isinstance(error, OSError) and error.errno:  # as mpremote reads it
+            lines.append(f"OSError: [Errno {error.errno}] {errno.errorcode.get(error.errno)}")
         else:
             lines.append(f"{type(error).__name__}: {error}")
     return "".join(line + "\n" for line in lines if not line.startswith('  File "../'))
