@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from torklet.cli import bringup, check, data, running
+from torklet.cli import bringup, calibrate, check, data, running
 from torklet.cli.terminal import complain, show_warning
 from torklet.errors import InputError, TorkletError
 
@@ -21,6 +21,7 @@ for command in (
     bringup.flash,
     bringup.board,
     check.check,
+    calibrate.calibrate,
     running.sim,
     running.run,
     running.log,

@@ -1,0 +1,140 @@
+"""Writes values into robot.toml, and leaves the rest of the file as its owner wrote it."""
+
+import codecs
+import difflib
+import json
+import os
+import re
+import shutil
+import tempfile
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.items import Comment, InlineTable, Table, Whitespace
+
+from torklet.errors import InputError
+from torklet.robot.folder import Robot, bundled_robots, load_robot
+
+_LINE_END = re.compile(r"(\r\n|\r|\n)")
+_MARKED_ENCODINGS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+
+
+def require_editable(folder: Path) -> None:
+    """Call it before work whose results would have nowhere to go."""
+    path = (folder / "robot.toml").resolve()
+    if path.parent in (bundled.resolve() for bundled in bundled_robots().values()):
+        raise InputError(
+            f"{path.parent.name} is bundled with Torklet, and is never edited. Copy {path.parent}"
+            " to a folder of your own, and name that."
+        )
+    if not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
+        raise InputError(f"{path} or its folder is read-only. Allow writing, or copy the folder.")
+
+
+def write_settings(folder: Path, values: Mapping[str, Any]) -> Robot:
+    """Set keys such as "joints.arm.range": all of them or, if the robot would not load, none."""
+    require_editable(folder)
+    values = json.loads(json.dumps(dict(values), default=lambda array: array.tolist()))  # no numpy
+    load_robot(folder, values)
+    path = (folder / "robot.toml").resolve()
+    try:
+        mark, encoding, original = _decode(path.read_bytes())
+        text = _LINE_END.sub("\n", original)
+        for key, value in values.items():
+            text = _with_value(text, key, value)
+        _replace(path, mark + _with_line_ends(text, original).encode(encoding, "surrogateescape"))
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. It is unchanged.") from None
+    return load_robot(folder)
+
+
+def _decode(data: bytes) -> tuple[bytes, str, str]:
+    """The byte-order mark, the encoding and the text."""
+    for mark, encoding in _MARKED_ENCODINGS.items():
+        if data.startswith(mark):
+            return mark, encoding, data[len(mark) :].decode(encoding, "surrogateescape")
+    return b"", "utf-8", data.decode("utf-8", "surrogateescape")  # other bytes pass through
+
+
+def _with_value(text: str, key: str, value: Any) -> str:
+    *names, leaf = key.split(".")
+    wanted = table = tomllib.loads(text)
+    for name in names:
+        table = table.setdefault(name, {})
+    table[leaf] = value
+    # A new [header] among dotted keys would capture those below it, so the result is read back.
+    for inline in (False, True):
+        try:
+            edited = _edit(text, [*names, leaf], value, inline)
+            if repr(_sorted(tomllib.loads(edited))) == repr(_sorted(wanted)):
+                return edited
+        except ValueError:
+            continue
+    raise InputError(f"robot.toml: found no place for {key}. Set it to {value} by hand.")
+
+
+def _sorted(value: Any) -> Any:
+    """Its repr compares equal even if it holds a NaN."""
+    if not isinstance(value, dict):
+        return value
+    return [(key, _sorted(value[key])) for key in sorted(value)]
+
+
+def _edit(text: str, names: list[str], value: Any, inline: bool) -> str:
+    document = tomlkit.parse(text)
+    table: Any = document
+    while len(names) > 1 and names[0] in table:
+        table, names = table[names[0]], names[1:]
+    if names[0] in table:
+        table[names[0]] = value
+        return document.as_string()
+    for name in reversed(names[1:]):
+        inner = (
+            tomlkit.inline_table() if inline or isinstance(table, InlineTable) else tomlkit.table()
+        )
+        inner[name] = value
+        value = inner
+    _append(table, names[0], value)
+    return document.as_string()
+
+
+def _append(table: Any, name: str, value: Any) -> None:
+    """Ahead of a table's closing blanks and comments, which introduce what comes next."""
+    body = table.value.body if isinstance(table, Table | InlineTable) else []
+    closing: list[Any] = []
+    while body and isinstance(body[-1][1], Whitespace | Comment):
+        closing.insert(0, body.pop())
+    table[name] = value
+    body += closing
+
+
+def _with_line_ends(text: str, original: str) -> str:
+    """Lines that stayed keep their own endings, and the others take the file's usual one."""
+    pieces = _LINE_END.split(original)
+    old_lines, old_ends = pieces[:-1:2], pieces[1::2]
+    *lines, last = text.split("\n")
+    ends = [max(("\n", "\r\n", "\r"), key=old_ends.count)] * len(lines)
+    for old, new, count in difflib.SequenceMatcher(None, old_lines, lines).get_matching_blocks():
+        ends[new : new + count] = old_ends[old : old + count]
+    return "".join(line + end for line, end in zip(lines, ends, strict=True)) + last
+
+
+def _replace(path: Path, data: bytes) -> None:
+    handle, name = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
+    draft = Path(name)
+    try:
+        with os.fdopen(handle, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(handle)
+        shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
