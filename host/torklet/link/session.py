@@ -166,6 +166,8 @@ class Session:
 
     def _deliver(self, piece: wire.Frame | str) -> None:
         if isinstance(piece, str):
+            if piece.startswith("warning: ") and piece in self.console:
+                return  # the board repeats these for each hello, and a slow boot is sent several
             self.console = [*self.console[-_CONSOLE_LINES_KEPT:], piece]
             for listener in self.listeners:
                 listener.on_console(piece)
