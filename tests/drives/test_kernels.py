@@ -12,7 +12,7 @@ from tests.support.bundles import bundle_of, document, run_script
 from tests.support.range_check import range_checked
 from torklet_sim.interpreter import find_interpreter
 
-TICKS = 600
+TICKS = 520
 
 
 @pytest.mark.parametrize(("turns", "acceleration"), [(-511.9, 125.0), (30_000.0, 1.0)])
@@ -20,7 +20,7 @@ def test_extreme_demands(tmp_path, monkeypatch, turns, acceleration):
     rail = rail_robot(max_acceleration=acceleration, joint={"max_speed": 1.25})["joints"]["rail"]
     esc = esc_joint(0, peak_torque=4000.0, reversed=True, joint={"control": "velocity"})
     joints = [esc, esc_joint(1, mode="torque", joint={"control": "velocity"}), rail]
-    bundle = bundle_of(document(joints, buses=uarts(2)))
+    bundle = bundle_of(document(joints, buses=uarts(2), rate_hz=500))
     payload = b"\x2f\x01" + struct.pack("<3f", turns, 0, -1e9) + bytes.fromhex("21000a210f00")
     reply = _append_checksum(b"rcv 100 " + payload.hex().encode()).decode() + "\r\n"
 

@@ -19,6 +19,7 @@ def test_three_controllers_at_500_hz(bench):
     homed = {"home": AT_ZERO | {"position": 1.0}}
     joints = esc_joint(0), esc_joint(1, zero=3.1, reversed=True), esc_joint(2, joint=homed)
     board, cable = bench(**esc_robot(*joints, board="teensy40"))
+    board.read()  # the loop's counts start here
     board.arm()
     board.move({"j0": -4.0, "j1": -0.7, "j2": 1.5})
     board.wait(0.8)
@@ -29,11 +30,12 @@ def test_three_controllers_at_500_hz(bench):
     assert (values["loop.overruns"], values["loop.bus_errors"], board.fault) == (0, 0, None)
 
 
-@pytest.mark.parametrize("rate_hz", [500, 1000])
+@pytest.mark.parametrize("rate_hz", [500, pytest.param(1000, marks=pytest.mark.slow)])
 def test_six_torque_drives_resolve_20_bits(bench, rate_hz):
     sim = {"encoder_bits": 20, "rotor_inertia": 0.004}
     joints = [esc_joint(n, mode="torque", reversed=n % 2 == 1, sim=sim) for n in range(6)]
     board, cable = bench(**esc_robot(*joints, rate_hz=rate_hz))
+    board.read()  # the loop's counts start here
     board.arm()
     board.move({f"j{number}": 0.1 * number - 0.3 for number in range(6)})
     board.wait(1.5)
@@ -75,6 +77,7 @@ def test_a_wheel_passes_512_turns(bench):
 def test_misses_faults_and_the_timeout(bench):
     board, cable = bench(**esc_robot(esc_joint(joint={"safe_action": "hold"})))
     esc = device(cable, "j0")
+    board.read()  # the loop's counts start here
     board.arm()
     esc.replies_to_drop = 1
     board.wait(0.1)

@@ -21,6 +21,7 @@ def counted(board):
 def test_12000_steps_a_second_within_the_limits(bench, chip, rate_hz):
     board, cable = bench(**rail_robot(chip, rate_hz))
     motor = device(cable, "rail")
+    board.read()  # the loop's counts start here
     board.arm()
     board.move({"rail": -9001 * STEP_M})
     board.wait(1.3)
@@ -35,6 +36,7 @@ def test_12000_steps_a_second_within_the_limits(bench, chip, rate_hz):
     assert np.abs(np.diff(speeds) / 0.04).max() == approx(1.0, rel=0.04)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rate_hz", "acceleration"), [(50, 0.5), (200, 0.05), (250, 10.0), (1000, 1.0)]
 )

@@ -10,7 +10,7 @@ _LARGEST = const(1 << 29)
 
 @micropython.viper
 def scale(value: int, words: ptr32, factor: int) -> int:
-    """`value` times the factor at `words[factor]`, rounded. It saturates between 2**28 and 2**29."""
+    """`value` times the factor at `words[factor]`, rounded. It saturates at 2**28 to 2**29."""
     gain = words[factor + GAIN]
     shift = words[factor + SHIFT]
     if shift > 0:

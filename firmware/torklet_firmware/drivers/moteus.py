@@ -116,7 +116,7 @@ class Driver:
         self._max_effort = gains[pd.MAX_EFFORT :]
         self._max_age_ticks = memory["feedback"][joint * feedback.RECORD + feedback.MAX_AGE_TICKS :]
         if not words[_MAX_SILENT_TICKS]:
-            words[_MAX_SILENT_TICKS] = self._max_age_ticks[0] - 1  # first to report the cause
+            words[_MAX_SILENT_TICKS] = self._max_age_ticks[0] - 2  # first to report the cause
         line_us = len(self._drive_line) * 10_000_000 // self._bus.baud_rate
         words[_SLACK] = int(line_us > words[SPARE_US])
         words[_ALARM] = words[FIRST_ALARM] + SILENT

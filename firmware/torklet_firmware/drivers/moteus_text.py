@@ -43,7 +43,8 @@ def new_line(controller_id: int, payload_hex: str) -> memoryview:
 
 
 @micropython.viper
-def _crc(line: ptr8, count: int) -> int:
+def _crc(buffer: object, count: int) -> int:
+    line = ptr8(buffer)  # type: ignore[arg-type]
     table = ptr8(_CRC_TABLE)
     crc = 0
     for index in range(count):
@@ -52,9 +53,9 @@ def _crc(line: ptr8, count: int) -> int:
 
 
 @micropython.viper
-def seal(buffer, length: int):
+def seal(buffer: object, length: int):
     """Bring a command's checksum up to date."""
-    line = ptr8(buffer)
+    line = ptr8(buffer)  # type: ignore[arg-type]
     digits = ptr8(_DIGITS)
     crc = int(_crc(buffer, length - 4))
     line[length - 3] = digits[crc >> 4]
@@ -108,12 +109,12 @@ def get_float(payload: ptr8, at: int, fraction_bits: int) -> int:
 
 
 @micropython.viper
-def decode(buffer, length: int, payload: ptr8) -> int:
+def decode(buffer: object, length: int, payload: ptr8) -> int:
     """Unpack a line "rcv ID DIGITS *CRC" into `payload`, which has room for half its length.
 
     Returns the number of bytes: 0 for any other line, and -1 for a damaged one.
     """
-    line = ptr8(buffer)
+    line = ptr8(buffer)  # type: ignore[arg-type]
     if length < 4 or line[length - 3] != _STAR:
         return -1
     # A digit's value is its low half, plus 9 for a letter of either case.

@@ -112,7 +112,7 @@ class Settings(Actuator):
             )
         if (speed_hz := place.joint.max_speed / self._step) > _FASTEST_HZ:
             raise InputError(
-                f"{where} would need {speed_hz:.0f} steps a second, and makes {_FASTEST_HZ} at most."
+                f"{where} would need {speed_hz:.0f} steps a second, of {_FASTEST_HZ} at most."
                 f" Lower the joint's max_speed to {_FASTEST_HZ * self._step:g}, or use fewer"
                 " microsteps."
             )

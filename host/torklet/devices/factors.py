@@ -7,7 +7,7 @@ _LONGEST_SHIFT = 29
 
 def factor_words(factors: dict[int, float]) -> dict[int, int]:
     """The two words of each factor, by their offsets."""
-    words = {}
+    words: dict[int, int] = {}
     for offset, factor in factors.items():
         shift = max(-_LONGEST_SHIFT, min(_LONGEST_SHIFT, math.frexp(factor)[1]))
         gain = round(factor * 2.0 ** (15 - shift))
