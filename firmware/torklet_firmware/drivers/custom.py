@@ -72,9 +72,11 @@ class _Adapter:
     def _warn(self, error: Exception) -> None:
         if not self._has_warned:
             self._has_warned = True
-            text = self._board.traceback(error).rstrip()
-            if text not in bytes(self._board.warnings):
-                self._board.warn(f"{self._settings['key']} failed. {text.decode()}")
+            lines = self._board.traceback(error).decode().split("\n")[1:]
+            text = " ".join([line.strip() for line in lines if "torklet_" not in line]).strip()
+            text = f"{self._settings['key']} failed: {text}"
+            if text.encode() not in bytes(self._board.warnings):  # as after a cleared fault
+                self._board.warn(text)
 
     def _drop_outputs(self) -> None:
         """Only an actuator's pins are known to be safe when low."""

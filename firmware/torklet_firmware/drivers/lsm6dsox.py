@@ -44,7 +44,7 @@ class _SpiRegisters:
         self._select(1)
 
     @micropython.viper
-    def readfrom_mem_into(self, _address, register: int, buffer):
+    def readfrom_mem_into(self, _address: int, register: int, buffer: object):
         self._command[0] = register | _SPI_READ
         self._select(0)
         self._write(self._command)

@@ -1,6 +1,7 @@
 """ST's LIS3MDL compass on I2C, after the register definitions in ST's driver.
 
-Left out: single conversions, interrupts, the thermometer and self-test.
+Left out: single conversions, interrupts, the thermometer and self-test. The register pointer moves
+only with the burst bit set, as ST specifies; some drivers get by without it on real chips.
 """
 
 import struct

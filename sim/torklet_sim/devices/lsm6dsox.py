@@ -44,6 +44,8 @@ Sim = InertialSim
 
 
 class Model(InertialChip[Settings, Sim]):
+    _sampled_us: float
+
     def fit(self, rig: Rig) -> None:
         kind = "i2c" if self.settings.cs is None else "spi"
         self.bus = named_bus(rig, self.part, self.settings.bus, kind)
@@ -100,7 +102,7 @@ class Model(InertialChip[Settings, Sim]):
         accel, gyro = self.registers[_CTRL1_XL], self.registers[_CTRL2_G]
         rate_hz = _RATES_HZ.get(max(accel, gyro) >> 4)
         self._period_us = 1e6 / rate_hz if rate_hz else math.inf
-        self._sampled_us: float = self.physics.now_us
+        self._sampled_us = self.physics.now_us
         if rate_hz:
             low_pass = LowPass(rate_hz / 3, 0)
             mdps = 4.375 if gyro & _125_DPS else _MDPS_PER_COUNT[gyro >> 2 & 3]

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _POWERED, _BUSY, _MEMORY_FAULT, _SATURATED = 0x40, 0x20, 0x04, 0x01
 _CONVERSION_US = 5000
 _ATMOSPHERE_PA = 101_325.0
-_CURVES = {"A": (0x19999A, 0xE66666), "B": (0x066666, 0x39999A), "C": (0x333333, 0xCCCCCD)}
+_CURVES = {"A": (10, 90), "B": (2.5, 22.5), "C": (20, 80)}  # per cent of 2**24
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,8 @@ class Model(Device[Settings, Sim]):
     def _finish(self) -> None:
         (lower_pa, upper_pa), (low, high) = self.settings.range_pa, _CURVES[self.settings.curve]
         pressure_pa = self.source.read() + self.sim.noise_pa * next(self._noise)
-        count = round(low + (pressure_pa - lower_pa) / (upper_pa - lower_pa) * (high - low))
+        per_cent = low + (pressure_pa - lower_pa) / (upper_pa - lower_pa) * (high - low)
+        count = round(per_cent / 100 * 2**24)
         self._count = min(max(count, 0), 0xFFFFFF)
         self._status &= ~(_BUSY | _SATURATED)
         self._status |= _SATURATED * (count != self._count)

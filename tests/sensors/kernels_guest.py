@@ -1,0 +1,76 @@
+"""Runs each sensor's driver on bytes in memory: under MicroPython, with the heap locked."""
+
+import json
+
+from tests.support.memory_board import I2C, Input, MemoryBoard, Output
+from torklet_protocol.viper import new_bytes
+
+
+class Bus(I2C):
+    """I2C with 16-bit registers too, and SPI."""
+
+    def __init__(self):
+        self.chips = {address: new_bytes(256) for address in (0x18, 0x1C, 0x29, 0x6A)}
+        self.writeto_mem(0x6A, 0x0F, b"\x6c")
+        self.writeto_mem(0x6A, 0x22, b"\x00\x80\xff\x7f\x01\x00\x02\x00\x03\x00\xfc\xff")
+        self.writeto_mem(0x1C, 0xA7, b"\x08\x00\x80\xff\x7f\x05\x00")
+        self.writeto_mem(0x18, 0xAA, b"\x40\xff\xff\xff")
+        self.writeto_mem(0x29, 0x4D, b"\x01\x00\x04")
+        self.writeto_mem(0x29, 0x62, b"\xc8")
+        self._pointer = 0xAA
+
+    def writeto(self, _address, _data):
+        pass
+
+    def readfrom_mem_into(self, address, register, buffer, addrsize=8):
+        I2C.readfrom_mem_into(self, address, register, buffer)
+
+    def write(self, data):
+        self._register = data[0] & 0x7F
+
+    def readinto(self, buffer):
+        self.readfrom_mem_into(0x6A, self._register, buffer)
+
+
+class Board(MemoryBoard):
+    def __init__(self):
+        self.i2c, self.pins, self.warnings, self.input_level = Bus(), {}, b"", Input(0)
+
+    def output(self, _pin, level=0):
+        return Output(level)
+
+    def adc(self, _pin):
+        self.read_u16 = self.input_level.value
+        return self
+
+
+def run(load, lock, unlock):
+    layout = load("torklet_firmware.memory")
+    with open("settings.json") as file:
+        settings = json.load(file)
+    memory = layout.Memory(
+        layout.load_words("memory.bin", settings["memory_words"]), settings["blocks"]
+    )
+    board = Board()
+    drivers = [
+        load(device["module"]).Driver(board, memory, device) for device in settings["devices"]
+    ]
+    steps = [driver.sense for driver in drivers if hasattr(driver, "sense")]
+    levels = (0, 65535, 65535, 0, 0, 30000, 65535, 40000)
+    lock()
+    for level in levels:
+        board.input_level.level = level
+        for step in steps:
+            step()
+    unlock()
+    return [list(memory["imu_raw"][:9]), memory["count"][0], list(memory.words)]
+
+
+def main():
+    import micropython
+
+    return run(
+        lambda name: __import__(name, None, None, ["*"]),
+        micropython.heap_lock,
+        micropython.heap_unlock,
+    )
