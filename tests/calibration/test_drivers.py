@@ -8,6 +8,8 @@ from tests.calibration.rig import FREE_BODY, assert_imu_recovered, flawed_imu, r
 from tests.calibration.test_joints import ENDS, follows_a_target
 from tests.end_to_end.robots import AT_ZERO, make_robot, motor_joint
 
+pytestmark = pytest.mark.slow
+
 UART = {"wire": {"kind": "uart", "id": 1, "baud_rate": 1_000_000}}
 MOTEUS = {"peak_torque": 2.0, "no_load_speed": 100.0, "stored_kp": 200.0, "stored_kd": 20.0}
 
@@ -48,7 +50,6 @@ def test_a_stepper_is_watched(tmp_path):
     assert follows_a_target(hand, tmp_path)
 
 
-@pytest.mark.slow
 def test_a_compass_with_a_mounting_of_its_own(tmp_path):
     settings = flawed_imu(driver="lsm6dsox", mounting=[0.0, 0.5, 1.0])
     settings["imu"]["compass"] |= {"driver": "lis3mdl", "mounting": [2.0, 0.3, -1.0]}

@@ -46,6 +46,7 @@ def test_a_robot_that_cannot_be_turned_over_is_refused(folder):
     assert (folder / "robot.toml").read_bytes() == before
 
 
+@pytest.mark.slow
 def test_a_robot_that_nobody_touches_is_refused(folder, monkeypatch):
     monkeypatch.setattr(
         Hand, "_turn_up", lambda hand, *_, **__: hand.robot.carry_base([1, 0, 0, 0])

@@ -17,7 +17,7 @@ from torklet.logs import read_log
 from torklet.robot.editing import write_settings
 from torklet.robot.folder import Robot, load_robot
 from torklet.robot.joint import Joint
-from torklet.robot.settings import Run, Safety, Settings, Telemetry
+from torklet.robot.settings import Run, Settings, Telemetry
 from torklet.runs.board import Board
 
 _FIRST_READINGS_S = 0.3
@@ -44,8 +44,9 @@ class _Idle(Robot):
 
 def _idle(robot: Robot, **changes: Any) -> Robot:
     """A robot that is safe to handle: no switch starts it, and tilting it is no fault."""
-    quiet = {"standalone": None, "trajectories": {}, "run": Run(), "telemetry": Telemetry()}
-    settings = robot.settings.model_copy(update=quiet | {"safety": Safety()} | changes)
+    changes |= {"standalone": None, "trajectories": {}, "run": Run(), "telemetry": Telemetry()}
+    changes["safety"] = robot.settings.safety.model_copy(update={"max_tilt": None})
+    settings = robot.settings.model_copy(update=changes)
     return _Idle(robot.name, robot.folder, settings, {})
 
 

@@ -65,7 +65,8 @@ def calibrate_by_hand(bench: Bench, name: str) -> None:
                 raise Refused(
                     f"The highest position of {name} must lie on the positive side of its lowest."
                 )
-            values[f"{key}.range"] = np.clip(ends, *joint.actuator.travel() or ends)
+            lower, upper = joint.actuator.travel() or ends
+            values[f"{key}.range"] = np.clip(ends, lower, upper)
     bench.user.say(f"Residual {hand.tremor:.5f} {joint.unit}: how much the held joint wavered.")
     bench.save(values)
 

@@ -60,6 +60,8 @@ def calibrate(robot: Robot, steps: Sequence[Step], target: Target, user: Dialogu
     except KeyboardInterrupt:
         problem = f"Interrupted. {_KEPT}"
     except TorkletError as error:
+        if bench.on_board is robot.settings:  # the first flash failed, and says what to do
+            raise
         raise type(error)(f"{error}\n{_KEPT} Flash the board before you run it.") from None
     finally:
         bench.disconnect()
