@@ -19,6 +19,7 @@ class Commands:
         self._deadline = robot.memory["deadline"]
         self._parameters = robot.memory["parameters"]
         self._setpoints = robot.memory["setpoints"]
+        self._corrections = robot.memory["correction_bounds"]
         self._description = description
         self._boot_id = robot.board.boot_id
         self._window_bytes = window_bytes
@@ -37,6 +38,7 @@ class Commands:
             messages.WRITE_TRAJECTORY: self._write_trajectory,
             messages.PLAY: self._play,
             messages.STOP: self._stop,
+            messages.ABORT: self._abort,
         }
 
     @micropython.viper
@@ -142,12 +144,21 @@ class Commands:
             self._supervisor.halt()
         return result
 
+    def _abort(self, _fields: memoryview, _values: memoryview, _count: int) -> int:
+        self._supervisor.trip(codes.CONTROLLER_FAILED)
+        return codes.DONE
+
     def _write_setpoints(
         self, given: int, first_joint: int, values: memoryview, count: int, streamed: bool
     ) -> int:
         refusal = self._supervisor.refusal()
         if refusal:
             return refusal
+        if streamed and not given:  # only a sign that the stream is alive
+            self._supervisor.expect_setpoints(True)
+            return codes.DONE
+        table = self._corrections if given & codes.AS_CORRECTIONS else self._setpoints
+        given &= ~codes.AS_CORRECTIONS
         each = writable.count_fields(given)
         if not each or given >> codes.SETPOINT_FIELDS or count % each:
             return codes.NOT_UNDERSTOOD
@@ -155,8 +166,10 @@ class Commands:
         if first_joint + joints > robot.joints.number:
             return codes.OUT_OF_RANGE
         self._supervisor.expect_setpoints(streamed)
+        if table is self._corrections:
+            robot.player.state[playback.CORRECTED] = 1
         saturated = writable.write_setpoints(
-            robot.memory.words, self._setpoints, given, first_joint, joints, values
+            robot.memory.words, table, given, first_joint, joints, values
         )
         if saturated >= 0 and not (streamed and saturated == self._saturated):  # once for a stream
             self._saturated = saturated

@@ -7,6 +7,11 @@ from torklet_firmware.boards import open_board
 from torklet_firmware.deadline import Deadline
 from torklet_firmware.robot import Robot
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from torklet_firmware.boards.board import Board
+    from torklet_firmware.user.collector import Collector
+
 _FEEDS_PER_S = 25
 
 
@@ -24,11 +29,23 @@ def main() -> None:
         deadline = Deadline(robot.memory["deadline"], robot.rate_hz, board.now_us, board.sleep_us)
         tick, wait = robot.tick, deadline.wait
         feed, ticks_per_feed = board.watchdog.feed, robot.rate_hz // _FEEDS_PER_S
+        collector = _collector(board, robot)
         tick(1)
         while True:
             for _ in range(ticks_per_feed):
                 tick(wait())
             feed()
+            if collector:
+                collector.take_turn()
     finally:
         robot.shut_down()
         board.console.release()
+
+
+def _collector(board: "Board", robot: Robot) -> "Collector | None":
+    """Only the user's own code makes garbage. It is collected once a second at least."""
+    if not len(robot.memory["collector"]):
+        return None
+    from torklet_firmware.user.collector import Collector
+
+    return Collector(robot.memory["collector"], board.now_us, _FEEDS_PER_S)

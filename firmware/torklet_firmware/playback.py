@@ -4,6 +4,7 @@ Both are a blend between two rows of the pool. The pool's first row is kept for 
 """
 
 from torklet_firmware import trajectories
+from torklet_firmware.corrections import Corrections
 from torklet_protocol import codes
 from torklet_protocol.viper import const, micropython, ptr32
 
@@ -30,9 +31,10 @@ _NEXT_ROW = const(12)
 _FRACTION = const(13)
 _PACE = const(14)
 _PACE_HZ = const(15)
+CORRECTED = const(16)  # set by whoever writes a correction
 # Last, copies from its slot.
-_RECEIVED_FRAMES = const(16)
-COLUMNS = const(17)
+_RECEIVED_FRAMES = const(17)
+COLUMNS = const(18)
 
 # What a tick of playback comes to.
 GOING = const(0)
@@ -127,6 +129,8 @@ class Player:
         self._ramp_step = memory["ramp_step"]  # the most that a ramp moves each joint in a tick
         self._joints = joints
         self._store = store
+        self._columns = self.state[COLUMNS:]
+        self._corrections = Corrections(memory, joints)
         self._blend_parts = (
             store.pool,
             joints.demand_position,
@@ -155,6 +159,11 @@ class Player:
         state[FRAME] = 0
         state[_PHASE] = -1
         self.count_frames()
+
+    def drop_corrections(self) -> None:
+        if self.state[CORRECTED]:
+            self.state[CORRECTED] = 0
+            self._corrections.clear()
 
     def count_frames(self) -> None:
         """Note how many frames have arrived."""
@@ -190,7 +199,11 @@ class Player:
         if state[FRAME] + 1 >= state[_RECEIVED_FRAMES]:
             return STARVED
         pool, position, velocity, effort = self._blend_parts
+        if state[CORRECTED]:
+            self._corrections.begin(self._columns, state[_WIDTH])
         _blend(view, pool, position, velocity, effort)
+        if state[CORRECTED]:
+            self._corrections.finish(self._columns, state[_WIDTH])
         if outcome == ENDED:
             self.stop()
         return outcome

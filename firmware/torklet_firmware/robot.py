@@ -61,6 +61,11 @@ class Robot:
             commands = Commands(self, memoryview(file.read()), settings["window_bytes"])
         self._link = Link(board.console, self.outbox, commands, memory)
         self.devices = Devices(board, memory, settings["devices"])
+        self._controller = None
+        if settings["controller"]:
+            from torklet_firmware.user.controller import Runner
+
+            self._controller = Runner(self, settings["controller"])
 
         self._receive, self._report = self._link.receive, self.telemetry.update
         self._flush = self.outbox.flush
@@ -77,6 +82,7 @@ class Robot:
         )
         self._control_parts = (
             standalone,
+            self._controller,
             self.supervisor.words[STATE:],
             self.supervisor.update,
             memory["limits"],
@@ -134,7 +140,10 @@ class Robot:
     def arm(self, tethered: bool) -> int:
         # Checked first, so that what would trip at once never gets power.
         self._check_alarm()
-        self._check_pose(self.supervisor.words[STATE] == codes.ARMED)
+        was_armed = self.supervisor.words[STATE] == codes.ARMED
+        self._check_pose(was_armed)
+        if self._controller and not was_armed:
+            self._controller.restart()
         result = self.supervisor.arm(tethered)
         if result == codes.DONE:
             self.board.watchdog.start()
@@ -175,7 +184,7 @@ class Robot:
 
     @micropython.viper
     def _control(self, elapsed_ticks: int):
-        standalone, state, supervise, limits, gains, actuators, joints, rate_hz = (
+        standalone, controller, state, supervise, limits, gains, actuators, joints, rate_hz = (
             self._control_parts
         )
         power, homed, position, velocity, effort = self._joint_state
@@ -184,6 +193,8 @@ class Robot:
             standalone.update()
         if ptr32(state)[0] == _ARMED:
             self._check_pose(True)
+            if controller:
+                controller.update(elapsed_ticks)
             supervise(elapsed_ticks)
         if int(self._blind_joint) >= 0:
             self._brake_blind_joints()

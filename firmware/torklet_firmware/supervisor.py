@@ -104,6 +104,7 @@ class Supervisor:
     def halt(self) -> None:
         """Stay armed, and keep every joint where its target is."""
         self._player.stop()
+        self._player.drop_corrections()
         self.expect_setpoints(False)
         for joint in range(self._joints.number):
             self._joints.hold(joint, self._joints.target[joint])
@@ -121,6 +122,7 @@ class Supervisor:
     def expect_setpoints(self, expected: bool) -> None:
         """When a stream is replaced, its pushes end: no timeout would be left to stop them."""
         if self.words[_SETPOINT_TICKS_LEFT] and not expected:
+            self._player.drop_corrections()
             for joint in range(self._joints.number):
                 self._joints.demand_velocity[joint] = self._joints.demand_effort[joint] = 0
         self.words[_SETPOINT_TICKS_LEFT] = self.words[SETPOINT_TIMEOUT_TICKS] if expected else 0
@@ -165,6 +167,7 @@ class Supervisor:
     def _take_safe_actions(self) -> None:
         words, joints = self.words, self._joints
         self._player.stop()
+        self._player.drop_corrections()
         self._homing.abandon()
         words[_HOMING] = words[_HOST_TICKS_LEFT] = words[_SETPOINT_TICKS_LEFT] = 0
         for joint in range(joints.number):

@@ -13,6 +13,7 @@ _VELOCITY = const(1)
 _FEEDFORWARD = const(2)
 
 
+@micropython.viper
 def write_parameter(words: ptr32, parameters: ptr32, parameter: int, value: int) -> int:
     """Store a value, saturated at its bounds, and return what was stored."""
     at = parameter * RECORD

@@ -36,6 +36,7 @@ DEVICE_SILENT = const(8)  # device
 HOMING_FAILED = const(9)  # joint
 TRAJECTORY_STARVED = const(10)
 DEVICE_ALARM = const(11)  # alarm
+CONTROLLER_FAILED = const(12)
 
 # event, with its subject and value
 STATE_CHANGED = const(1)  # -, state
@@ -53,6 +54,7 @@ FEEDFORWARD = const(2)
 KP = const(3)
 KD = const(4)
 SETPOINT_FIELDS = const(5)
+AS_CORRECTIONS = const(0x80)  # with this bit, they are added to the trajectory that is playing
 
 # A trajectory column is joint * COLUMN_KINDS + kind: one of the first three fields, or this.
 POSITION_AND_SLOPE = const(3)  # a position whose slope is the velocity target

@@ -25,6 +25,7 @@ DEFINE_TRAJECTORY = const(0x29)
 WRITE_TRAJECTORY = const(0x2A)
 PLAY = const(0x2B)
 STOP = const(0x2C)
+ABORT = const(0x2D)
 # Board to host.
 WELCOME = const(0x80)
 DESCRIPTION = const(0x81)
@@ -56,6 +57,7 @@ MESSAGES = {
     WRITE_TRAJECTORY: ("write_trajectory", "request:u8 slot:u8 first_frame:i32", "values:i32"),
     PLAY: ("play", "request:u8 slot:u8 passes:u16", ""),
     STOP: ("stop", "request:u8", ""),
+    ABORT: ("abort", "request:u8", ""),
     WELCOME: (
         "welcome",
         "request:u8 version:u8 boot_id:i32 window_bytes:u16 description_bytes:u16 "

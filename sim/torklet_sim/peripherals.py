@@ -14,7 +14,6 @@ from torklet_sim.uart_line import UartLine
 from torklet_sim.wiring import Wiring
 
 
-
 class RefusedError(Exception):
     """The chip cannot do this. The firmware sees a ValueError."""
 

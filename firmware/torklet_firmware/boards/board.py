@@ -81,7 +81,7 @@ class Board:
         """Keep a line for every host that connects, since none is listening at boot."""
         self.warnings = memoryview(bytes(self.warnings) + f"warning: {text}\n".encode())
 
-    def traceback(self, error: Exception) -> bytes:
+    def traceback(self, error: BaseException) -> bytes:
         text = io.StringIO()
         sys.print_exception(error, text)  # type: ignore[attr-defined]
         return text.getvalue().encode()

@@ -41,6 +41,9 @@ def _loop(log: Log) -> Iterator[tuple[str, str]]:
     for column, words in _COUNTS.items():
         if column in table and (table[column].max() > 0 or column in _ALWAYS_COUNTED):
             facts.append(f"{table[column].max():.0f} {words}")
+    if "loop.collection" in table and table["loop.collections"].max() > 0:
+        cost_ms = table["loop.collection"].max() * 1000
+        facts.append(f"{table['loop.collections'].max():.0f} collections of up to {cost_ms:.1f} ms")
     yield "loop", ", ".join(facts)
 
 

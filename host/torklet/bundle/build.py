@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from torklet.bundle.budget import Budget, check_budget
+from torklet.bundle.controller import add_controller_blocks, controller_settings, controller_sources
 from torklet.bundle.devices import add_devices
 from torklet.bundle.exposure import add_channels, add_parameters, add_setpoints
 from torklet.bundle.image import Image, record
@@ -20,6 +21,7 @@ from torklet.link.description import Description
 from torklet.robot.folder import Robot
 from torklet.robot.settings import Settings
 from torklet_firmware import deadline, link, outbox, standalone, supervisor, telemetry
+from torklet_firmware.user import collector
 from torklet_protocol import framing
 from torklet_sim.chips import Chip
 
@@ -51,9 +53,18 @@ def build_bundle(robot: Robot) -> Bundle:
     add_joints(image, joints, switches)
     pool = add_trajectories(image, robot, entries)
     image.add("standalone", _standalone_words(settings, pool, switches))
+    own_code = driver_sources(robot)
+    if robot.has_controller_on("board"):
+        own_code |= controller_sources(robot)
+        add_controller_blocks(image, robot)
+    image.add("collector", [0] * (collector.WORDS if own_code else 0))
     add_setpoints(image, joints)
-    parameters = add_parameters(image, joints)
-    channels = add_channels(image, settings, joints, drivers.addresses)
+    parameters = add_parameters(image, robot, joints)
+    channels = add_channels(image, robot, joints, drivers.addresses)
+    controller = None
+    if robot.has_controller_on("board"):
+        modules = [name.removesuffix(".py") for name in own_code if "/" not in name]
+        controller = controller_settings(image, robot, modules, entries, channels, pool.entries)
 
     max_tilt = settings.safety.max_tilt
     firmware_settings = {
@@ -65,14 +76,15 @@ def build_bundle(robot: Robot) -> Bundle:
         "window_bytes": chip.input_buffer_bytes - _BEYOND_WINDOW_BYTES,
         "buses": {name: bus.model_dump() for name, bus in settings.buses.items()},
         "devices": drivers.settings,
+        "controller": controller,
         "blocks": image.blocks,
     }
-    files = needed_sources(task.module for task in tasks) | {
+    files = needed_sources([task.module for task in tasks], bool(own_code)) | {
         "settings.json": json.dumps(firmware_settings).encode(),
         "memory.bin": np.array(image.words, dtype="<i4").tobytes(),
         "trajectories.bin": pool.data,
         "main.py": _MAIN,
-        **driver_sources(robot),
+        **own_code,
     }
     description = Description(
         robot=robot.name,

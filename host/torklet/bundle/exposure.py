@@ -4,12 +4,24 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from torklet import formats
+from torklet.bundle.controller import live_parameters
 from torklet.bundle.image import Image, record
 from torklet.bundle.joints import TERMS, ScaledJoint
 from torklet.link.description import Channel, Parameter
+from torklet.robot.folder import Robot
 from torklet.robot.settings import Settings
-from torklet_firmware import deadline, devices, limits, pd, supervisor, telemetry, writable
-from torklet_protocol import framing
+from torklet_firmware import (
+    corrections,
+    deadline,
+    devices,
+    limits,
+    pd,
+    supervisor,
+    telemetry,
+    writable,
+)
+from torklet_firmware.user import collector
+from torklet_protocol import framing, messages
 
 _EFFORT_SHIFT = 6  # full effort is ±2**14 on the wire
 _QUATERNION_SHIFT = 15
@@ -25,8 +37,9 @@ Exposed = tuple[Channel, list[int]]
 
 
 def add_channels(
-    image: Image, settings: Settings, joints: list[ScaledJoint], addresses: Mapping[str, int]
+    image: Image, robot: Robot, joints: list[ScaledJoint], addresses: Mapping[str, int]
 ) -> list[Channel]:
+    settings = robot.settings
     exposed = [_channel("state", image.address("supervisor", supervisor.STATE), 1)]
     for joint in joints:
         exposed += _joint_channels(image, joint)
@@ -44,6 +57,7 @@ def add_channels(
                     encoding=reading.encoding,
                 )
             )
+    exposed += _user_channels(image, robot)
     worst_tick = image.address("deadline", deadline.WORST_TICK_US)
     exposed.append(_channel("loop.worst_tick", worst_tick, 4, "s", 1e-6))
     for name, place in _COUNTS.items():
@@ -52,13 +66,13 @@ def add_channels(
     return [channel for channel, _ in exposed]
 
 
-def add_parameters(image: Image, joints: list[ScaledJoint]) -> list[Parameter]:
+def add_parameters(image: Image, robot: Robot, joints: list[ScaledJoint]) -> list[Parameter]:
     parameters, records = [], []
 
-    def expose(name: str, unit: str, scale: float, address: int, most: int) -> None:
+    def expose(name: str, unit: str, scale: float, address: int, most: int, least: int = 0) -> None:
         value = image.words[address] * scale
         parameters.append(Parameter(name=name, unit=unit, scale=scale, value=value))
-        records.append(_writable(address, 0, most))
+        records.append(_writable(address, least, most))
 
     for scaled in joints:
         joint, key = scaled.joint, f"joints.{scaled.name}"
@@ -71,18 +85,32 @@ def add_parameters(image: Image, joints: list[ScaledJoint]) -> list[Parameter]:
             else:
                 gain, at = scaled.gains[name], _gain_address(image, scaled, name)
                 expose(f"{key}.{name}", joint.gain_unit(name), gain.scale, at, gain.most)
+    for index, live in enumerate(
+        live_parameters(robot) if robot.has_controller_on("board") else ()
+    ):
+        most, least = (
+            (messages.COUNTER_MASK - 1, 1 - messages.COUNTER_MASK) if live.scale else (1, 0)
+        )
+        at = image.address("controller_parameters", index)
+        expose(f"params.{live.name}", "", live.scale or 1, at, most, least)
     image.add_records("parameters", records)
     return parameters
 
 
 def add_setpoints(image: Image, joints: list[ScaledJoint]) -> None:
-    records, most = [], formats.LARGEST_DEMAND
+    """Both tables have a record for each set-point field of each joint."""
+    image.add("corrections", [0] * corrections.RECORD * len(joints))
+    demanded, corrected, most = [], [], formats.LARGEST_DEMAND
     for joint in joints:
-        for vector in ("demand_position", "demand_velocity", "demand_effort"):
-            records.append(_writable(image.address(vector, joint.index), -most, most))
+        for field, vector in enumerate(("demand_position", "demand_velocity", "demand_effort")):
+            demanded.append(_writable(image.address(vector, joint.index), -most, most))
+            at = image.address("corrections", joint.index * corrections.RECORD + field)
+            corrected.append(_writable(at, -most, most))
         for name in ("kp", "kd"):
-            records.append(_writable(_gain_address(image, joint, name), 0, joint.gains[name].most))
-    image.add_records("setpoints", records)
+            demanded.append(_writable(_gain_address(image, joint, name), 0, joint.gains[name].most))
+            corrected.append(demanded[-1])
+    image.add_records("setpoints", demanded)
+    image.add_records("correction_bounds", corrected)
 
 
 def _gain_address(image: Image, joint: ScaledJoint, name: str) -> int:
@@ -136,6 +164,19 @@ def _joint_channels(image: Image, scaled: ScaledJoint) -> Iterator[Exposed]:
         yield _channel(
             f"{name}.effort", address, 2, unit, scaled.effort_scale, _EFFORT_SHIFT, note="commanded"
         )
+
+
+def _user_channels(image: Image, robot: Robot) -> Iterator[Exposed]:
+    if robot.controller and robot.has_controller_on("board"):
+        for index, (name, unit) in enumerate(robot.controller.channels.items()):
+            address = image.address("controller_channels", index)
+            yield _channel(f"controller.{name}", address, 4, unit, encoding="float")
+    if image.blocks["collector"][1]:
+        last, count = (
+            image.address("collector", at) for at in (collector.LAST_US, collector.COUNT)
+        )
+        yield _channel("loop.collection", last, 4, "s", 1e-6)
+        yield _channel("loop.collections", count, 2, wrap_bits=16, note="count")
 
 
 def _imu_channels(image: Image, settings: Settings) -> Iterator[Exposed]:

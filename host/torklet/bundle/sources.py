@@ -6,12 +6,15 @@ from collections.abc import Iterable, Iterator
 from torklet_sim.loader import firmware_sources
 
 _DRIVERS = "lib/torklet_firmware/drivers/"
+_USER = "lib/torklet_firmware/user/"
+_INTEGRITY = "lib/torklet_firmware/integrity.py"  # flashing puts it into main.py
 
 
-def needed_sources(modules: Iterable[str]) -> dict[str, bytes]:
-    """Everything but the drivers that neither `modules` nor their imports name."""
+def needed_sources(modules: Iterable[str], has_user_code: bool) -> dict[str, bytes]:
+    """The core, and the drivers that `modules` or their imports name."""
     sources = firmware_sources()
-    needed = {path for path in sources if not path.startswith(_DRIVERS)}
+    optional = (_DRIVERS, _INTEGRITY) if has_user_code else (_DRIVERS, _INTEGRITY, _USER)
+    needed = {path for path in sources if not path.startswith(optional)}
     waiting = [f"{_DRIVERS}__init__.py", *map(_path, modules)]
     while waiting:
         if (path := waiting.pop()) in sources and path not in needed:

@@ -37,6 +37,7 @@ class Exchange:
         self.window_bytes = 0  # no heartbeats either, until the board has granted one
         self.link_bytes_per_s = 1  # until the board has told
         self.lost_frames = 0
+        self.longest_wait_s: float | None = None  # for a listener that must see frames promptly
         self.sent_s = [0.0] * 256  # by sequence number
         self._deliver = deliver
         self._decoder = wire.Decoder()
@@ -98,7 +99,7 @@ class Exchange:
             wait_s = min(wait_s, self._heartbeat_s + HEARTBEAT_S - now_s, renewal_s)
         if self._requests or self._setpoints:
             wait_s = min(wait_s, 0.001)
-        data = self.port.read(wait_s)
+        data = self.port.read(min(wait_s, self.longest_wait_s or wait_s))
         self._received_since_heartbeat_bytes += len(data)
         for piece in self._decoder.feed(data):
             self._receive(piece)

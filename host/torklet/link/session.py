@@ -110,6 +110,17 @@ class Session:
             ):
                 raise self._silence()
 
+    def note_console(self, line: str) -> None:
+        if line.startswith("warning: ") and line in self.console:
+            return  # the board repeats these for each hello, and a slow boot is sent several
+        self.console = [*self.console[-_CONSOLE_LINES_KEPT:], line]
+        for listener in self.listeners:
+            listener.on_console(line)
+
+    def last_traceback(self) -> list[str]:
+        starts = [at for at, line in enumerate(self.console) if line.startswith("Traceback")]
+        return self.console[starts[-1] :] if starts else []
+
     def close(self) -> None:
         """Say goodbye, which disarms a board that this host armed, and close the port."""
         self._closing.set()
@@ -166,11 +177,7 @@ class Session:
 
     def _deliver(self, piece: wire.Frame | str) -> None:
         if isinstance(piece, str):
-            if piece.startswith("warning: ") and piece in self.console:
-                return  # the board repeats these for each hello, and a slow boot is sent several
-            self.console = [*self.console[-_CONSOLE_LINES_KEPT:], piece]
-            for listener in self.listeners:
-                listener.on_console(piece)
+            self.note_console(piece)
         elif not self.exchange.window_bytes:
             pass  # left over from an earlier host
         elif piece.message == messages.TELEMETRY:

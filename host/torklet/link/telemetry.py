@@ -28,9 +28,15 @@ class Subscription:
 
 
 def plan_subscription(
-    description: Description, patterns: Sequence[str] | None, rate_hz: float | None
+    description: Description,
+    patterns: Sequence[str] | None,
+    rate_hz: float | None,
+    controller_ticks: int | None = None,
 ) -> Subscription:
-    """All channels, or those that match, at the rate asked for or the fastest that fits."""
+    """All channels, or those that match, at the rate asked for or the fastest that fits.
+
+    A controller on the host needs a frame for each of its steps, `controller_ticks` apart.
+    """
     names = [channel.name for channel in description.channels]
     chosen = {"state"}
     if isinstance(patterns, str):
@@ -50,6 +56,18 @@ def plan_subscription(
     frame_bytes = sum(c.width_bytes for c in channels) + FIXED_BYTES + framing.OVERHEAD_BYTES
     room_bytes_per_s = (description.link_bytes_per_s - _STATUS_BYTES_PER_S) * _TELEMETRY_SHARE
     shortest = math.ceil(description.rate_hz * frame_bytes * _ESCAPE_FACTOR / room_bytes_per_s)
+    if controller_ticks:
+        if shortest > controller_ticks:
+            raise InputError(
+                f"The link cannot bring the controller {len(channels)} channels for each step. Set"
+                f" controller.rate_hz to {description.rate_hz // shortest} or less, or choose fewer"
+                " in telemetry.channels."
+            )
+        slowest = shortest if rate_hz is None else max(shortest, description.rate_hz / rate_hz)
+        divisors = (n for n in range(shortest, controller_ticks) if controller_ticks % n == 0)
+        return Subscription(
+            indexes, channels, next((n for n in divisors if n >= slowest), controller_ticks)
+        )
     if rate_hz is None:
         return Subscription(indexes, channels, shortest)
     if not rate_hz >= description.rate_hz / 0xFFFF:

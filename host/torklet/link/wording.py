@@ -38,6 +38,7 @@ _FAULTS = {
     codes.FEEDBACK_LOST: "feedback lost: {joint} has no fresh position. Check its sensor's wiring.",
     codes.DEVICE_MISSING: "device missing: {device} does not answer. Check its wiring and power.",
     codes.DEVICE_SILENT: "device silent: {device} stopped answering. A wire may have come loose.",
+    codes.CONTROLLER_FAILED: "controller failed: controller.py raised an exception.",
     codes.DEVICE_ALARM: "{alarm}",
     codes.HOMING_FAILED: (
         "homing failed: {joint} found no home within home.timeout_s."

@@ -17,8 +17,18 @@ _LARGEST_BYTES = 1_000_000
 _MOST_PROBLEMS = 8
 
 
-def read_settings(path: Path, overrides: Mapping[str, Any]) -> Settings:
+def read_settings(
+    path: Path, overrides: Mapping[str, Any], params: Mapping[str, Any] | None = None
+) -> Settings:
+    """`params` are the controller's defaults."""
     document = _parse(path)
+    if params and isinstance(given := document.get("params", {}), dict):
+        for name in given.keys() & params.keys():
+            if _kind(given[name]) != _kind(params[name]):
+                raise InputError(
+                    f"robot.toml: params.{name} must be {_kind(params[name])}, as in controller.py."
+                )
+        document["params"] = {**params, **given}
     for key, value in overrides.items():
         _override(document, key, value)
     try:

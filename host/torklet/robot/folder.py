@@ -1,12 +1,13 @@
 """Finds a robot folder and loads it."""
 
 import importlib.util
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from torklet.controllers.declarations import Declarations, read_declarations
 from torklet.errors import InputError, suggest
 from torklet.robot.file import read_settings
 from torklet.robot.settings import Settings
@@ -24,10 +25,19 @@ class Robot:
     folder: Path
     settings: Settings
     overrides: dict[str, Any]
+    controller: Declarations | None = None
 
     @property
     def chip(self) -> Chip:
         return load_chip(self.settings.board)
+
+    def has_controller_on(self, place: str) -> bool:
+        return self.controller is not None and self.settings.controller.runs_on == place
+
+    def controller_params(self) -> dict[str, Any]:
+        """A controller sees only those that it declares."""
+        declared = self.controller.parameters if self.controller else {}
+        return {name: self.settings.params[name] for name in declared}
 
     def trajectory_files(self) -> dict[str, Path]:
         found: dict[str, Path] = {}
@@ -43,8 +53,14 @@ class Robot:
 def load_robot(robot: str | PathLike[str], overrides: Mapping[str, Any] | None = None) -> Robot:
     """Load a folder, or a bundled robot by name. `overrides` are like {"joints.arm.kp": 2.5}."""
     folder, overrides = find_folder(robot), dict(overrides or {})
-    loaded = Robot(folder.name, folder, read_settings(folder / "robot.toml", overrides), overrides)
-    problems = [*wiring_problems(loaded.settings, loaded.chip), *_missing_trajectories(loaded)]
+    controller = read_declarations(folder)
+    settings = read_settings(folder / "robot.toml", overrides, controller and controller.parameters)
+    loaded = Robot(folder.name, folder, settings, overrides, controller)
+    problems = [
+        *wiring_problems(loaded.settings, loaded.chip),
+        *_missing_trajectories(loaded),
+        *_controller_problems(loaded),
+    ]
     if problems:
         raise InputError("\n".join(f"robot.toml: {problem}" for problem in problems))
     return loaded
@@ -88,3 +104,19 @@ def _missing_trajectories(robot: Robot) -> list[str]:
         for key, name in wanted.items()
         if name not in files
     ]
+
+
+def _controller_problems(robot: Robot) -> Iterator[str]:
+    settings = robot.settings
+    if "controller" in settings.model_fields_set and robot.controller is None:
+        yield "[controller] is given, but there is no controller.py beside it."
+    if (
+        "rate_hz" in settings.controller.model_fields_set
+        and settings.controller.rate_hz > settings.rate_hz
+    ):
+        yield f"controller.rate_hz is above the loop's {settings.rate_hz}. Lower it."
+    if robot.has_controller_on("host"):
+        if settings.standalone or settings.run.untethered:
+            yield 'a robot that runs without its host needs controller.runs_on = "board".'
+        if settings.safety.setpoint_timeout_s * settings.controller.rate_hz < 2:
+            yield "safety.setpoint_timeout_s is under two steps of the controller. Raise it."

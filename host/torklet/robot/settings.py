@@ -81,6 +81,11 @@ class Standalone(Table):
     stop_when_off: bool = True
 
 
+class Controller(Table):
+    rate_hz: Annotated[float, Field(ge=0.1)] = 100
+    runs_on: Literal["board", "host"] = "board"
+
+
 class Telemetry(Table):
     rate_hz: Positive | None = None
     channels: list[str] | None = None
@@ -111,6 +116,7 @@ class Settings(Table):
     imu: Annotated[Imu, by_driver(Imu)] | None = None
     sensors: dict[Name, Annotated[Sensor, by_driver(Sensor)]] = Field(default_factory=dict)
     trajectories: dict[str, Playback] = Field(default_factory=dict)
+    controller: Controller = Controller()
     safety: Safety = Safety()
     standalone: Standalone | None = None
     telemetry: Telemetry = Telemetry()
@@ -138,6 +144,9 @@ class Settings(Table):
                 yield Part("imu.compass", self.imu.compass)
         for name, sensor in self.sensors.items():
             yield Part(f"sensors.{name}", sensor)
+
+    def controller_period_ticks(self) -> int:
+        return max(1, round(self.rate_hz / self.controller.rate_hz))
 
     def period_ticks(self, device: Device) -> int:
         return max(1, round(self.rate_hz / device.sample_rate_hz(self.rate_hz)))

@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+from torklet.controllers.runner import HostRunner
 from torklet.errors import InputError, TorkletError, suggest
 from torklet.link import wording
 from torklet.link.exchange import HEARTBEAT_S
@@ -44,6 +45,10 @@ class Board:
     def __init__(self, port: Port, robot: Robot | None) -> None:
         try:
             self._session = Session(port)
+            self._runner = None
+            if robot and robot.has_controller_on("host"):
+                self._runner = HostRunner(self._session, robot)
+                self._session.listeners.append(self._runner)
         except BaseException:
             port.close()
             raise
@@ -79,8 +84,11 @@ class Board:
 
     @property
     def fault(self) -> str | None:
-        """The latched fault and its likely cause, if there is one."""
-        return self._session.fault
+        """The latched fault, if there is one, with its likely cause or its traceback."""
+        session = self._session
+        if session.fault and session.status.fault in (codes.EXCEPTION, codes.CONTROLLER_FAILED):
+            return "\n".join([session.fault, *session.last_traceback()])
+        return session.fault
 
     @property
     def busy(self) -> bool:
@@ -167,10 +175,14 @@ class Board:
         self._command(messages.STOP, urgent=True)
 
     def set(self, name: str, value: float) -> None:
-        """Change a parameter, such as "joints.arm.kp", until the board reboots."""
+        """Change a parameter, such as "joints.arm.kp" or "params.gain", until the board reboots."""
+        hosted = {f"params.{key}": key for key in self._runner.params} if self._runner else {}
+        if self._runner and name in hosted:
+            self._runner.params[hosted[name]] = value
+            return
         names = [parameter.name for parameter in self._description.parameters]
         if name not in names:
-            raise InputError(f"{name} cannot be changed live. {suggest(name, names)}")
+            raise InputError(f"{name} cannot be changed live. {suggest(name, [*names, *hosted])}")
         index = names.index(name)
         steps = to_steps(value, self._description.parameters[index].scale, name)
         self._session.command(messages.SET_PARAMETER, parameter=index, value=steps)
@@ -178,10 +190,7 @@ class Board:
     def read(self) -> dict[str, float]:
         """The latest value of each channel, by its name in a log."""
         with self._session.lock:
-            feed = self._feed or self._subscribe(self._plan(None, None))[0]
-            values = feed.latest()
-        del values["state"]
-        return values
+            return (self._feed or self._subscribe(self._plan(None, None))[0]).latest()
 
     @contextmanager
     def record(
@@ -199,8 +208,13 @@ class Board:
             yield
 
     def _arm(self, untethered: bool) -> None:
+        if self._runner:
+            self.read()  # its steps follow the telemetry
         boot_id = self._session.welcome.boot_id
         self._session.command(messages.ARM, boot_id=boot_id, untethered=int(untethered))
+        if self._runner:
+            self._session.refresh()
+            self._runner.start()
 
     def _command(self, message: int, **fields: Any) -> None:
         self._session.command(message, **fields)
@@ -210,21 +224,31 @@ class Board:
         if self._feed and self._feed.sink:
             raise InputError("This board is already being recorded. End that recording first.")
         usual = self._robot.settings.telemetry if self._robot else Telemetry()
+        if self._runner and channels is not None:
+            raise InputError(
+                "The controller reads the telemetry. Choose its channels in robot.toml."
+            )
         return plan_subscription(
             self._description,
             usual.channels if channels is None else channels,
             usual.rate_hz if rate_hz is None else rate_hz,
+            self._runner.period_ticks if self._runner else None,
         )
 
     def _subscribe(self, subscription: Subscription) -> tuple[Feed, int]:
         self._drop_feed()
-        self._feed = feed = Feed(self._session, subscription)
+        self._feed = feed = Feed(
+            self._session, subscription, self._runner.columns if self._runner else ()
+        )
         self._session.listeners.append(feed)
         try:
-            return feed, feed.start()
+            first_tick = feed.start()
         except BaseException:
             self._drop_feed()
             raise
+        if self._runner:
+            self._runner.feed = feed
+        return feed, first_tick
 
     def _drop_feed(self) -> None:
         if self._feed:
@@ -251,3 +275,6 @@ class Board:
                     session.listeners.remove(recorder)
                     self._drop_feed()  # so that `read` has all its channels again
                     recorder.close()
+                if self._runner and self.state == "armed":
+                    with suppress(TorkletError):
+                        self.read()

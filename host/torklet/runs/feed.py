@@ -1,6 +1,7 @@
 """The telemetry that is subscribed to, decoded a batch at a time."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,9 +21,14 @@ Sink = Callable[[NDArray[np.int64], NDArray[np.float64]], None]
 
 
 class Feed(Listener):
-    """Hands `sink` the ticks and values of each batch, even of an empty one."""
+    """Hands `sink` the ticks and values of each batch, even of an empty one.
 
-    def __init__(self, session: Session, subscription: Subscription) -> None:
+    `host_columns` come last. Each holds the value that the host last gave it, as of that tick.
+    """
+
+    def __init__(
+        self, session: Session, subscription: Subscription, host_columns: Sequence[Column] = ()
+    ) -> None:
         self.subscription = subscription
         self.columns = [Column(c.name, c.unit, c.note) for c in subscription.channels]
         names = [column.name for column in self.columns]
@@ -30,53 +36,74 @@ class Feed(Listener):
         self._euler_at = self._quaternion[-1] + 1 if len(self._quaternion) == 4 else None
         if self._euler_at is not None:
             self.columns[self._euler_at : self._euler_at] = _EULER
+        self.columns += host_columns
         self.sink: Sink | None = None
         self._session = session
         self._decoder = TelemetryDecoder(subscription.channels)
+        self._peeker = TelemetryDecoder(subscription.channels)  # leaves the batches whole
         self._payloads: list[bytes] = []
+        self._newest = b""
         self._number: int | None = None
-        self._drained_s = session.port.now_s()
-        self._latest = np.full(len(self.columns), np.nan)
+        self._drained_s = math.inf
+        self._host_ticks = [-1]
+        self._host_values = [[math.nan] * len(host_columns)]
 
     def start(self) -> int:
         """Subscribe, and return the tick of the first frame."""
         session, subscription = self._session, self.subscription
         period_s = subscription.period_ticks / session.description.rate_hz
-        number = session.command(
+        self._number = session.command(
             messages.SUBSCRIBE,
             period_ticks=subscription.period_ticks,
             channels=bytes(subscription.indexes),
         )
-        if not session.wait_for(lambda: self._ours(number), 2 + 3 * period_s):
+        early, self._payloads = self._payloads, []
+        for payload in early:
+            self.on_telemetry(payload)
+        if not session.wait_for(lambda: self._payloads, 2 + 3 * period_s):
             raise TorkletError(f"No telemetry came from {session.port.name}. Check the cable.")
-        self._number = number
-        return self._tick(self._ours(number)[0])
+        self._drained_s = session.port.now_s()
+        self._peeker.decode(self._payloads[:1])
+        return self._tick(self._payloads[0])
+
+    def latest_tick(self) -> int | None:
+        return self._tick(self._newest) if self._newest else None
 
     def latest(self) -> dict[str, float]:
-        self.drain()
-        return {column.name: float(v) for column, v in zip(self.columns, self._latest, strict=True)}
+        """Every column but the state."""
+        values = self._with_euler(self._peeker.decode([self._newest]))[0].tolist()
+        names = [column.name for column in self.columns]
+        return dict(zip(names[1:], values[1:] + self._host_values[-1], strict=True))
+
+    def add_host_values(self, tick: int, values: list[float]) -> None:
+        self._host_ticks.append(tick)
+        self._host_values.append(values)
 
     def on_telemetry(self, payload: bytes) -> None:
-        self._payloads.append(payload)
+        if self._number is None:  # it may come with the acknowledgement that tells its number
+            self._payloads.append(payload)
+        elif len(payload) == self._decoder.payload_bytes and payload[0] == self._number:
+            self._payloads.append(payload)
+            self._newest = payload
 
     def on_pump(self) -> None:
-        if self._number is not None and self._session.port.now_s() >= self._drained_s + _BATCH_S:
+        if self._newest and self._session.port.now_s() >= self._drained_s + _BATCH_S:
             self.drain()
 
     def drain(self) -> None:
-        assert self._number is not None
-        payloads, self._payloads = self._ours(self._number), []
+        payloads, self._payloads = self._payloads, []
         self._drained_s = self._session.port.now_s()
+        ticks = np.array([self._tick(payload) for payload in payloads], dtype=np.int64)
         values = np.empty((0, len(self.columns)))
         if payloads:
-            values = self._with_euler(self._decoder.decode(payloads))
-            self._latest = values[-1]
+            self._peeker.decode([self._newest])  # often enough not to miss a wrap
+            held = np.array(self._host_values)[
+                np.searchsorted(self._host_ticks, ticks, "right") - 1
+            ]
+            values = np.hstack([self._with_euler(self._decoder.decode(payloads)), held])
+            self._host_ticks, self._host_values = [-1], self._host_values[-1:]
         if self.sink:
-            self.sink(np.array([self._tick(p) for p in payloads], dtype=np.int64), values)
-
-    def _ours(self, number: int) -> list[bytes]:
-        size = self._decoder.payload_bytes
-        return [p for p in self._payloads if len(p) == size and p[0] == number]
+            self.sink(ticks, values)
 
     def _tick(self, payload: bytes) -> int:
         return self._session.clock.unwrap(int.from_bytes(payload[1:5], "little"))

@@ -1,0 +1,100 @@
+"""What a controller on the board commands. The host's twin of it has the same methods."""
+
+import math
+import struct
+
+from torklet_firmware import playback, writable
+from torklet_protocol import codes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from torklet_firmware.robot import Robot
+
+    ByJoint = dict[str, float] | None
+
+_FIELDS = ("position", "velocity", "feedforward", "kp", "kd")
+_LARGEST = 1e9  # in steps; the tables' own bounds are below it
+
+
+class Handle:
+    def __init__(self, robot: "Robot", settings: "dict[str, Any]") -> None:
+        self.params = settings["params"]
+        self.joints = [name for name, _, _ in settings["joints"]]
+        self._joints = {
+            name: (at, is_wheel, scales)
+            for at, (name, is_wheel, scales) in enumerate(settings["joints"])
+        }
+        self._channels = {name: 4 * at for at, name in enumerate(settings["channels"])}
+        self._trajectories = settings["trajectories"]
+        self._robot = robot
+        self._words = robot.memory.words
+        self._logged = robot.memory["controller_channels"]
+        self._setpoints = robot.memory["setpoints"]
+        self._corrections = robot.memory["correction_bounds"]
+
+    def move(
+        self,
+        position: "ByJoint" = None,
+        *,
+        velocity: "ByJoint" = None,
+        feedforward: "ByJoint" = None,
+        kp: "ByJoint" = None,
+        kd: "ByJoint" = None,
+    ) -> None:
+        self._write(self._setpoints, (position, velocity, feedforward, kp, kd))
+
+    def correct(
+        self,
+        position: "ByJoint" = None,
+        *,
+        velocity: "ByJoint" = None,
+        feedforward: "ByJoint" = None,
+    ) -> None:
+        self._write(self._corrections, (position, velocity, feedforward))
+        self._robot.player.state[playback.CORRECTED] = 1
+
+    def play(self, trajectory: str, *, repeat: "bool | int | None" = None) -> None:
+        if trajectory not in self._trajectories:
+            known = ", ".join(self._trajectories) or "none"
+            raise ValueError(f"the board holds no trajectory {trajectory}; it holds: {known}")
+        slot, passes = self._trajectories[trajectory]
+        if repeat is not None:
+            passes = 0 if repeat is True else max(1, min(0xFFFF, int(repeat)))
+        self._robot.supervisor.play(slot, passes)
+
+    def stop(self) -> None:
+        self._robot.supervisor.halt()
+
+    def is_playing(self) -> bool:
+        return self._robot.player.slot_in_use() >= 0
+
+    def log(self, **values: float) -> None:
+        for name in values:
+            if name not in self._channels:
+                raise ValueError(f"{name} is not in CHANNELS; declare it there with its unit")
+            struct.pack_into("<f", self._logged, self._channels[name], values[name])
+
+    def _write(self, table: memoryview, given: "tuple[ByJoint, ...]") -> None:
+        """A named joint's velocity and feed-forward are zero if left out, as in a set-point."""
+        for by_joint in given:
+            for name in by_joint or ():
+                if name not in self._joints:
+                    raise ValueError(
+                        f"there is no joint {name}; these are: {', '.join(self.joints)}"
+                    )
+                first = self._joints[name][0] * codes.SETPOINT_FIELDS
+                writable.write_parameter(self._words, table, first + codes.VELOCITY, 0)
+                writable.write_parameter(self._words, table, first + codes.FEEDFORWARD, 0)
+        for field, by_joint in enumerate(given):
+            for name, value in by_joint.items() if by_joint else ():
+                joint, is_wheel, scales = self._joints[name]
+                if is_wheel and field == codes.POSITION:
+                    raise ValueError(f"{name} is under velocity control; give it a velocity")
+                if not math.isfinite(value):
+                    raise ValueError(f"the {_FIELDS[field]} of {name} is {value}")
+                steps = round(max(-_LARGEST, min(_LARGEST, value / scales[field])))
+                writable.write_parameter(
+                    self._words, table, joint * codes.SETPOINT_FIELDS + field, steps
+                )

@@ -1,0 +1,89 @@
+"""The bundle's share of a controller that runs on the board."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from torklet.bundle.image import Image, record
+from torklet.bundle.user_files import board_source
+from torklet.controllers.declarations import FILE, live_scale
+from torklet.controllers.portability import controller_files
+from torklet.errors import InputError
+from torklet.link.description import Channel, JointEntry, TrajectoryEntry
+from torklet.robot.folder import Robot
+from torklet_firmware import telemetry
+from torklet_firmware.user import controller
+
+_NAN_WORD = 0x7FC00000  # a channel is empty until the controller logs it
+_NOT_STATE = ("loop.", "link.", "controller.")
+
+
+@dataclass(frozen=True)
+class Live:
+    """A parameter that the host can change."""
+
+    name: str
+    scale: float | None  # None for true or false
+    word: int
+
+
+def live_parameters(robot: Robot) -> list[Live]:
+    live = []
+    for name, value in robot.controller_params().items():
+        if isinstance(value, int | float):
+            scale = live_scale(value)
+            live.append(Live(name, scale, round(value / (scale or 1))))
+    return live
+
+
+def add_controller_blocks(image: Image, robot: Robot) -> None:
+    assert robot.controller is not None
+    period_ticks = robot.settings.controller_period_ticks()
+    image.add("controller", record(controller.WORDS, {controller.PERIOD_TICKS: period_ticks}))
+    image.add("controller_parameters", (live.word for live in live_parameters(robot)))
+    image.add("controller_channels", [_NAN_WORD] * len(robot.controller.channels))
+
+
+def controller_sources(robot: Robot) -> dict[str, bytes]:
+    return {name: board_source(robot, name) for name in controller_files(robot.folder)}
+
+
+def controller_settings(
+    image: Image,
+    robot: Robot,
+    modules: list[str],
+    joints: list[JointEntry],
+    channels: list[Channel],
+    trajectories: list[TrajectoryEntry],
+) -> dict[str, Any]:
+    assert robot.controller is not None
+    params = robot.controller_params()
+    try:
+        json.dumps(params, allow_nan=False)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{FILE}: PARAMETERS can be finite numbers, true or false, text, and lists of those."
+        ) from None
+    return {
+        "modules": modules,
+        "params": params,
+        "live": [[live.name, live.scale] for live in live_parameters(robot)],
+        "channels": list(robot.controller.channels),
+        "joints": [[joint.name, joint.control == "velocity", joint.scales] for joint in joints],
+        "trajectories": {
+            entry.name: [slot, entry.passes] for slot, entry in enumerate(trajectories)
+        },
+        "state": {
+            channel.name: _source(image, index, channel)
+            for index, channel in enumerate(channels)
+            if channel.name != "state" and not channel.name.startswith(_NOT_STATE)
+        },
+    }
+
+
+def _source(image: Image, index: int, channel: Channel) -> list[Any]:
+    """The word behind a channel, with the bits that telemetry drops."""
+    at = image.address("channels", index * telemetry.RECORD)
+    scale = channel.scale / 2 ** image.words[at + telemetry.SHIFT]
+    encoding = "wrapping" if channel.wrap_bits else channel.encoding
+    return [image.words[at + telemetry.ADDRESS], scale, encoding]

@@ -1,0 +1,78 @@
+"""Reads what controller.py declares, without running it."""
+
+import ast
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from torklet.errors import InputError
+
+FILE = "controller.py"
+_EXAMPLES = {"PARAMETERS": '{"gain": 2.0}', "CHANNELS": '{"error": "rad"}'}
+_MOST_ENTRIES = 64
+
+
+@dataclass(frozen=True)
+class Declarations:
+    parameters: dict[str, Any]  # each with its default
+    channels: dict[str, str]  # each with its unit
+
+
+def parse(path: Path) -> ast.Module:
+    try:
+        return ast.parse(path.read_bytes(), path.name)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except SyntaxError as error:
+        raise InputError(f"{path.name}, line {error.lineno}: {error.msg}.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path.name} is not Python in UTF-8: {error}.") from None
+
+
+def read_declarations(folder: Path) -> Declarations | None:
+    if not (folder / FILE).is_file():
+        return None
+    tree = parse(folder / FILE)
+    if not any(isinstance(node, ast.ClassDef) and node.name == "Controller" for node in tree.body):
+        raise InputError(
+            f"{FILE} needs a class Controller, with __init__(self, robot) and"
+            " step(self, state, tick, dt)."
+        )
+    parameters, channels = _literal(tree, "PARAMETERS"), _literal(tree, "CHANNELS")
+    for name, unit in channels.items():
+        if not isinstance(unit, str):
+            raise InputError(f'{FILE}: CHANNELS["{name}"] must be its unit, such as "rad" or "".')
+    return Declarations(parameters, channels)
+
+
+def live_scale(value: Any) -> float | None:
+    """A number can be changed to 1024 times its size, in steps of a millionth of it."""
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return float(2.0 ** (math.ceil(math.log2(max(abs(value), 1e-20) if value else 1)) - 20))
+
+
+def _literal(tree: ast.Module, name: str) -> dict[str, Any]:
+    for node in reversed(tree.body):
+        match node:
+            case ast.Assign([ast.Name(target)], value) | ast.AnnAssign(ast.Name(target), _, value):
+                if target != name or value is None:
+                    continue
+                try:
+                    found = ast.literal_eval(value)
+                except (ValueError, TypeError):
+                    found = None
+                if not _is_table(found):
+                    raise InputError(
+                        f"{FILE}, line {node.lineno}: {name} must be written out in plain values,"
+                        f" with up to {_MOST_ENTRIES} names as its keys, as in {_EXAMPLES[name]}."
+                    )
+                return dict(found)
+    return {}
+
+
+def _is_table(value: Any) -> bool:
+    if not isinstance(value, dict) or len(value) > _MOST_ENTRIES:
+        return False
+    return all(isinstance(key, str) and key.isidentifier() and key.isascii() for key in value)

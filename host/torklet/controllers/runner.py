@@ -1,0 +1,110 @@
+"""Runs controller.py on the host: telemetry in, set-points out."""
+
+import runpy
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from torklet.controllers.declarations import FILE
+from torklet.controllers.handle import Handle
+from torklet.errors import InputError
+from torklet.link.session import Listener, Session
+from torklet.logs import Column
+from torklet.robot.folder import Robot
+from torklet.runs.feed import Feed
+from torklet_protocol import codes, messages
+
+
+def load_controller_class(folder: Path) -> Any:
+    """Modules beside it can be imported, and are forgotten again, as another robot has its own."""
+    with _importing_from(folder):
+        try:
+            return runpy.run_path(str(folder / FILE))["Controller"]
+        except (Exception, SystemExit) as error:
+            raise InputError("\n".join(_own_traceback(error, folder))) from None
+
+
+class HostRunner(Listener):
+    def __init__(self, session: Session, robot: Robot) -> None:
+        assert robot.controller is not None
+        channels = robot.controller.channels
+        self.params = robot.controller_params()
+        self.columns = [Column(f"controller.{name}", unit) for name, unit in channels.items()]
+        self.period_ticks = robot.settings.controller_period_ticks()
+        self.feed: Feed | None = None
+        self._session = session
+        self._folder = robot.folder
+        self._class = load_controller_class(robot.folder)
+        self._handle = Handle(session, self.params, list(channels))
+        self._controller: Any = None
+        self._is_running = False
+        self._first_tick = self._step = 0
+
+    def start(self) -> None:
+        """Each arming gets a new controller. The board must be known to be armed."""
+        if not self._is_running:
+            self._controller, self._is_running = None, True
+            self._session.exchange.longest_wait_s = 0.5 / self._session.description.rate_hz
+
+    def stop(self) -> None:
+        self._is_running = False
+        self._session.exchange.longest_wait_s = None
+
+    def on_pump(self) -> None:
+        status, feed = self._session.status, self.feed
+        if self._is_running and status.state != codes.ARMED:
+            self.stop()
+        if not (self._is_running and feed and status.activity != codes.HOMING):
+            return
+        if (tick := feed.latest_tick()) is None:
+            return
+        if self._controller is None:
+            self._first_tick, self._step = tick, -1
+        if (step := (tick - self._first_tick) // self.period_ticks) > self._step:
+            self._step = step
+            self._take_step(feed, tick)
+
+    def _take_step(self, feed: Feed, tick: int) -> None:
+        session, handle = self._session, self._handle
+        handle._has_streamed = False
+        try:
+            if self._controller is None:
+                self._controller = self._class(handle)
+            dt = self.period_ticks / session.description.rate_hz
+            self._controller.step(feed.latest(), self._step, dt)
+        except (Exception, SystemExit) as error:
+            self.stop()
+            session.exchange.submit(messages.ABORT, urgent=True)
+            for line in _own_traceback(error, self._folder):
+                session.note_console(line)
+            return
+        feed.add_host_values(tick, list(handle._logged.values()))
+        if not handle._has_streamed:  # a controller that stalls is a fault, even if it only watches
+            session.exchange.stream(fields=0, first_joint=0, values=[])
+
+
+def _own_traceback(error: BaseException, folder: Path) -> list[str]:
+    """In MicroPython's layout, with only the frames in the robot's folder."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if Path(frame.filename).is_relative_to(folder)]
+    return [
+        "Traceback (most recent call last):",
+        *(f'  File "{Path(f.filename).name}", line {f.lineno}, in {f.name}' for f in own),
+        f"{type(error).__name__}: {error}",
+    ]
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    known = set(sys.modules)
+    sys.path.insert(0, str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+        for name in set(sys.modules) - known:
+            if Path(getattr(sys.modules[name], "__file__", None) or "/").parent == folder:
+                del sys.modules[name]
