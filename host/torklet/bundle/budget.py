@@ -19,7 +19,7 @@ from torklet_sim.chips import Chip
 _ROUND_RATES_HZ = (5000, 4000, 2500, 2000, 1000, 800, 500, 400, 250, 200, 125, 100, 50)
 _MOST_BUS_SHARE = 0.95
 # In the virtual board's instructions: an armed tick with a telemetry frame, and its extras.
-_TICK_INSTRUCTIONS = 27_000
+_TICK_INSTRUCTIONS = 25_000
 _HEARTBEAT_INSTRUCTIONS = 22_000
 _JOINT_INSTRUCTIONS = 2_500
 # On the heap, beside the arrays: the firmware's code, its buffers, and room to start up in.

@@ -45,8 +45,9 @@ def _bus_problems(settings: Settings, chip: Chip) -> Iterator[str]:
         elif address is not None:
             first = addresses.setdefault((bus_name, address), part.key)
             if first != part.key:
+                where = address_text(settings.buses[bus_name], address)
                 yield (
-                    f"{part.key} and {first} both answer at {address_text(settings.buses[bus_name], address)} on bus {bus_name}."
+                    f"{part.key} and {first} both answer at {where} on bus {bus_name}."
                     " Move one to another bus, or give it another."
                 )
 
