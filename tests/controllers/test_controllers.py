@@ -8,6 +8,7 @@ import pytest
 import torklet
 from tests.end_to_end.robots import I2C, IMU, make_robot, motor_joint, rms, texts
 from torklet.bundle.build import build_bundle
+from torklet.cli.check import check
 
 TEMPLATE = """\
 import math
@@ -194,3 +195,9 @@ def test_a_host_controller_must_fit_the_link(tmp_path):
     )
     with pytest.raises(torklet.InputError, match=r"controller\.rate_hz to \d+ or less"):
         torklet.connect(folder)
+
+
+def test_check_finds_what_micropython_lacks_only_at_run_time(tmp_path):
+    folder = on_board(tmp_path, TEMPLATE.format("        str(tick).zfill(3)"))
+    with pytest.raises(torklet.InputError, match=f"(?s)line {FIRST_LINE}.*zfill"):
+        check(str(folder))
