@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from torklet.cli import bringup, calibrate, check, data, running
+from torklet.cli import bringup, calibrate, check, data, new, running
 from torklet.cli.terminal import complain, show_warning
 from torklet.errors import InputError, TorkletError
 
@@ -17,6 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
+    new.new,
     bringup.ports,
     bringup.flash,
     bringup.board,

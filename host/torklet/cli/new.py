@@ -1,0 +1,29 @@
+"""The command that starts a robot folder."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from torklet.cli.terminal import say
+
+
+def new(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
+    source: Annotated[
+        str | None,
+        Option(
+            "--from",
+            metavar="ROBOT|MJCF|URDF",
+            help="A bundled robot or a robot folder to copy, or a model to build on.",
+        ),
+    ] = None,
+) -> None:
+    """Start a robot folder that simulates at once, with a test."""
+    from torklet.starting.folder import create_robot
+
+    for note in create_robot(folder, source):
+        say(note)
+    name = shlex.quote(str(folder))
+    say(f"Made {folder}. Read its robot.toml, then try:\n  torklet sim {name}\n  pytest {name}")

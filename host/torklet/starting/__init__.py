@@ -1,0 +1,1 @@
+"""Makes new robot folders: from the template, another folder, or a model."""

@@ -1,0 +1,90 @@
+"""Writes a new robot folder, whole or not at all."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from torklet.errors import InputError, suggest
+from torklet.robot.folder import bundled_robots, find_folder
+
+_TEMPLATE = Path(__file__).with_name("template")
+_TEMPLATES_SUFFIX = ".in"  # keeps the template's Python from being taken for part of this package
+_NOT_COPIED = (".*", "__pycache__", "__init__.py")
+_OUTPUTS = (".mcap", ".png")
+
+_SMOKE_TEST = '''\
+"""Run with `pytest`. Torklet provides `simulate`, which fails the test if the robot faults."""
+
+
+def test_it_runs_without_a_fault(simulate):
+    table = simulate(duration_s=2).table
+    assert (table["state"] == "armed").any()
+'''
+
+
+def create_robot(folder: Path, source: str | None = None) -> list[str]:
+    """Returns notes on whatever had to be assumed or changed."""
+    try:
+        if os.path.lexists(folder) and (not folder.is_dir() or _visible_entries(folder)):
+            raise InputError(f"{folder} is already there. Name a new or an empty folder.")
+        target = folder.resolve()
+        with tempfile.TemporaryDirectory(prefix="torklet-") as scratch:
+            draft = Path(scratch) / "robot"
+            notes = _fill(draft, source)
+            _publish(draft, target)
+    except OSError as error:
+        reason = f"{error.strerror}: {error.filename}" if error.strerror else error
+        raise InputError(f"Cannot make {folder}. {reason}.") from None
+    return notes
+
+
+def _visible_entries(folder: Path) -> list[Path]:
+    """A fresh repository or a virtual environment is not in the way."""
+    return [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
+
+
+def _fill(draft: Path, source: str | None) -> list[str]:
+    if source is None:
+        _copy(_TEMPLATE, draft)
+        for path in draft.glob(f"*{_TEMPLATES_SUFFIX}"):
+            path.rename(path.with_suffix(""))
+        return []
+    path = Path(source)
+    if path.is_file() and path.name != "robot.toml":
+        from torklet.starting.importing import import_model
+
+        return import_model(path, draft)
+    if not path.exists() and source not in bundled_robots():
+        raise InputError(
+            f"--from {source} is no file, folder or bundled robot. "
+            + suggest(source, bundled_robots())
+        )
+    _copy(find_folder(source), draft)
+    if not any(draft.rglob("test_*.py")):
+        (draft / "test_robot.py").write_text(_SMOKE_TEST, encoding="utf-8")
+    return []
+
+
+def _copy(source: Path, draft: Path) -> None:
+    """Contents only, since an installed package may be read-only. Runs' logs stay behind."""
+    for path in source.rglob("*"):
+        relative = path.relative_to(source)
+        is_hidden = any(Path(part).match(skip) for part in relative.parts for skip in _NOT_COPIED)
+        is_output = path.parent == source and path.with_suffix(".mcap").exists()
+        if path.is_file() and not is_hidden and not (is_output and path.suffix in _OUTPUTS):
+            (draft / relative).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, draft / relative)
+
+
+def _publish(draft: Path, target: Path) -> None:
+    """Staged on the target's own file system, so that the last step is only renaming."""
+    exists = target.exists()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=target if exists else target.parent) as stage:
+        staged = Path(shutil.copytree(draft, Path(stage) / "robot"))
+        if exists:  # it may be someone's working directory, so it must stay the same folder
+            for entry in list(staged.iterdir()):
+                entry.rename(target / entry.name)
+        else:
+            staged.rename(target)
