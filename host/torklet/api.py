@@ -2,13 +2,13 @@
 
 import tempfile
 import warnings
-from numbers import Integral
+from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
 
 from torklet.bundle.build import build_bundle
 from torklet.errors import InputError
-from torklet.link.ports import SerialPort
+from torklet.link.prompt import open_firmware_port
 from torklet.logs import Log, read_log
 from torklet.outputs import make_way
 from torklet.robot.folder import Robot, load_robot
@@ -20,16 +20,19 @@ from torklet.runs.virtual import open_virtual_port
 RobotLike = Robot | str | PathLike[str]
 
 
-def connect(robot: RobotLike | None = None, port: str | None = None, *, seed: int = 0) -> Board:
+def connect(
+    robot: RobotLike | None = None, port: str | None = None, *, seed: int = 0, scatter: float = 0.0
+) -> Board:
     """The board on `port` or, without a port, a virtual board that runs `robot`."""
     loaded = None if robot is None else _loaded(robot)
     if port is not None:
         if loaded is None:
-            return Board(SerialPort(port), None)
+            return Board(open_firmware_port(port), None)
         return open_real_board(loaded, build_bundle(loaded), port)
     if loaded is None:
         raise InputError("Name a robot to simulate, or the port of a board.")
-    return Board(open_virtual_port(loaded, build_bundle(loaded), _seed(seed)), loaded)
+    bundle = build_bundle(loaded)
+    return Board(open_virtual_port(loaded, bundle, _seed(seed), scatter=_share(scatter)), loaded)
 
 
 def simulate(
@@ -38,20 +41,23 @@ def simulate(
     play: str | PathLike[str] | None = None,
     duration_s: float | None = None,
     seed: int = 0,
+    scatter: float = 0.0,
     out: str | PathLike[str] | None = None,
 ) -> Log:
     """What `torklet sim` does. The log is kept as a file only if `out` names one."""
-    loaded, seed = _loaded(robot), _seed(seed)
+    loaded, seed, scatter = _loaded(robot), _seed(seed), _share(scatter)
     bundle = build_bundle(loaded)
     plan = plan_run(loaded, bundle.description, None if play is None else str(play), duration_s)
     with (
         tempfile.TemporaryDirectory(prefix="torklet-") as scratch,
-        Board(open_virtual_port(loaded, bundle, seed), loaded) as board,
+        Board(open_virtual_port(loaded, bundle, seed, scatter=scatter), loaded) as board,
     ):
         path = Path(out or Path(scratch) / "run.mcap")
         if moved := make_way(path):
             warnings.warn(f"Kept the earlier {path} as {moved}.", stacklevel=2)
-        perform(board, plan, path, {"seed": seed, "overrides": loaded.overrides})
+        perform(
+            board, plan, path, {"seed": seed, "scatter": scatter, "overrides": loaded.overrides}
+        )
         return read_log(path)
 
 
@@ -63,3 +69,9 @@ def _seed(seed: object) -> int:
     if not isinstance(seed, Integral):
         raise InputError(f"The seed is {seed!r}. Give a whole number from 0 upwards.")
     return int(seed)
+
+
+def _share(scatter: object) -> float:
+    if not isinstance(scatter, Real):
+        raise InputError(f"The scatter is {scatter!r}. Give a number: 0.1 is ±10 %.")
+    return float(scatter)

@@ -24,6 +24,8 @@ from torklet_sim.storage import Storage
 from torklet_sim.watchdog import Watchdog
 from torklet_sim.world import World
 
+# A watchdog this short is the one sign of arming that shows while the motors still push nothing.
+_ARMED_WATCHDOG_MS = 1000
 _USB_RETRY_NS = 1_000_000  # how soon bytes that found no room are offered again
 
 
@@ -49,7 +51,8 @@ class VirtualBoard:
     ) -> None:
         self._is_interactive = interactive
         self._chip = load_chip(hardware.chip)
-        self.world = world or World(hardware, seed)
+        self.world = world or World(hardware, seed, held=True)
+        self._holds_robot = world is None
         self.interpreter = interpreter or find_interpreter()
         self._random = random.Random(seed)
         self._unique_id = list(self._random.randbytes(6))
@@ -227,6 +230,9 @@ class VirtualBoard:
 
     def _on_watchdog(self, time_ns: int, _target: int, timeout_ms: int) -> None:
         self._watchdog.feed(time_ns, timeout_ms)
+        if self._holds_robot and 0 < timeout_ms <= _ARMED_WATCHDOG_MS:
+            self.world.advance_to(time_ns // 1000)
+            self.world.physics.let_go()
 
     def _on_reset(self, time_ns: int, _target: int, _value: int) -> None:
         self._hard_reset(time_ns, wire.HARD_RESET)

@@ -36,3 +36,4 @@ class Hardware:
     buses: Mapping[str, Bus]
     imu_site: str | None = None  # the site whose frame is the IMU's body frame
     assets: Mapping[str, bytes] = field(default_factory=dict)  # meshes and included files
+    scatter: float = 0.0  # masses, motors and friction vary by up to this share, by the seed

@@ -45,6 +45,7 @@ class Physics:
         self._timer_order = itertools.count()
         self._warning_counts = self.data.warning.number
         self._no_warnings = bytes(self._warning_counts.nbytes)
+        self._held_state: bytes | None = None
 
         start = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, "start")
         if start >= 0:
@@ -60,6 +61,20 @@ class Physics:
         self._cells = self.recording.data  # indexes to plain floats, faster than the array does
         self.first_step = -self._steps_in(LEAD_IN_S)  # the step that row 0 holds
         self.recording[: 1 - self.first_step] = self._sensors
+
+    def hold(self) -> None:
+        """Keep the robot still, as a hand would while its board boots. Call it before any step.
+
+        This lasts until `let_go`, or until a motor or anyone else pushes or moves the robot.
+        """
+        self.data.qacc[:] = 0
+        mujoco.mj_rnePostConstraint(self.model, self.data)
+        mujoco.mj_sensorAcc(self.model, self.data)
+        self.recording[: 1 - self.first_step] = self._sensors
+        self._held_state = self._state_and_forces()
+
+    def let_go(self) -> None:
+        self._held_state = None
 
     def advance_to(self, time_us: float) -> None:
         """Run the steps and timers that are due by then. An earlier time changes nothing."""
@@ -80,6 +95,13 @@ class Physics:
         heapq.heappush(self._timers, (time_us, next(self._timer_order), action))
         self._due_us = min(self._due_us, time_us)
 
+    def call_after(self, delay_s: float, action: Callable[[], None]) -> None:
+        """With no delay, the call is made at once."""
+        if delay_s:
+            self.call_at(self.now_us + delay_s * 1e6, action)
+        else:
+            action()
+
     def position_at(self, joint_column: int, time_us: float) -> float:
         """A recorded joint's position, now or a little earlier."""
         step = int(time_us // self.step_us)
@@ -91,7 +113,11 @@ class Physics:
         position: float = cells[row, joint_column] + cells[row, joint_column + 1] * ahead_s
         return position
 
-    def _step(self) -> None:
+    def _state_and_forces(self) -> bytes:
+        data = self.data
+        return b"".join((data.qpos, data.qvel, data.ctrl, data.qfrc_applied, data.xfrc_applied))
+
+    def _integrate(self) -> None:
         # The halves of mj_step, swapped: every pose then belongs to the step's end, where
         # mj_step leaves joint positions one step ahead of the bodies and sensors.
         model, data = self.model, self.data
@@ -103,6 +129,13 @@ class Physics:
         except mujoco.FatalError as error:
             raise self._gave_up(error) from None
 
+    def _step(self) -> None:
+        if self._held_state and self._held_state == self._state_and_forces():
+            self.data.time += self.model.opt.timestep
+        else:
+            self._held_state = None
+            self._integrate()
+
         self.steps = steps = self.steps + 1
         self.step_end_us = (steps + 1) * self.step_us
         if steps - self.first_step == len(self.recording):
@@ -110,7 +143,7 @@ class Physics:
         self.recording[steps - self.first_step] = self._sensors
         if self.changed_inputs:
             for changed in self.changed_inputs:
-                changed.cells[changed.index] = changed.value
+                changed.cells[changed.index] = changed.value * changed.scale
             self.changed_inputs.clear()
 
     def _drop_oldest_rows(self) -> None:
@@ -145,10 +178,11 @@ class Physics:
 class Input:
     """One number that MuJoCo reads. Each step sees its mean over that step."""
 
-    __slots__ = ("_physics", "cells", "index", "value")
+    __slots__ = ("_physics", "cells", "index", "scale", "value")
 
-    def __init__(self, physics: Physics, array: Floats, index: int) -> None:
+    def __init__(self, physics: Physics, array: Floats, index: int, scale: float = 1.0) -> None:
         self._physics = physics
+        self.scale = scale
         self.cells: Any = array.data
         self.index = index
         self.value = array[index] = 0.0
@@ -157,7 +191,7 @@ class Input:
         if value != self.value:
             physics = self._physics
             share_left = (physics.step_end_us - physics.now_us) / physics.step_us
-            self.cells[self.index] += (value - self.value) * share_left
+            self.cells[self.index] += (value - self.value) * self.scale * share_left
             self.value = value
             physics.changed_inputs.append(self)
 
@@ -166,11 +200,15 @@ class Actuator:
     """The inputs of an actuator that `Rig.add_actuator` made.
 
     effort = `effort` + `per_position` × position + `per_velocity` × velocity
+
+    The joint gets `strength` times that, which is 1 unless the robot is scattered.
     """
 
     def __init__(self, physics: Physics, name: str) -> None:
         model = physics.model
         index = model.actuator(name).id
+        self.strength = float(model.actuator(name).gear[0])
+        ungeared = 1 / self.strength  # MuJoCo's gear scales the position and velocity as well
         self.effort = Input(physics, physics.data.ctrl, int(model.actuator_ctrladr[index]))
-        self.per_position = Input(physics, model.actuator_biasprm[index], 1)
-        self.per_velocity = Input(physics, model.actuator_biasprm[index], 2)
+        self.per_position = Input(physics, model.actuator_biasprm[index], 1, ungeared)
+        self.per_velocity = Input(physics, model.actuator_biasprm[index], 2, ungeared)

@@ -28,8 +28,8 @@ _INERTIAL_SENSORS = ((_Sensor.mjSENS_ACCELEROMETER, 3), (_Sensor.mjSENS_GYRO, 3)
 _MAGNETIC_SENSORS = ((_Sensor.mjSENS_MAGNETOMETER, 3),)
 _TOUCH_SENSORS = ((_Sensor.mjSENS_TOUCH, 1),)
 
-_DISABLED_GROUP = 30  # the last actuator group that MuJoCo can switch off
-_ALWAYS_ON_GROUP = 31
+DISABLED_GROUP = 30  # the last actuator group that MuJoCo can switch off
+PARTS_GROUP = 31  # of the actuators that the parts add; always on
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
@@ -123,8 +123,8 @@ class Rig:
         on_joints = (mujoco.mjtTrn.mjTRN_JOINT, mujoco.mjtTrn.mjTRN_JOINTINPARENT)
         for actuator in self._own_actuators:
             if actuator.trntype in on_joints and actuator.target == joint.name:
-                actuator.group = _DISABLED_GROUP
-                self.spec.option.disableactuator |= 1 << _DISABLED_GROUP
+                actuator.group = DISABLED_GROUP
+                self.spec.option.disableactuator |= 1 << DISABLED_GROUP
 
         # A class from an empty model, or the user's <default> gains and ranges would apply.
         blank = mujoco.MjSpec()
@@ -132,7 +132,7 @@ class Rig:
         actuator.classname = self.spec.default
         actuator.trntype = mujoco.mjtTrn.mjTRN_JOINT
         actuator.biastype = mujoco.mjtBias.mjBIAS_AFFINE
-        actuator.group = _ALWAYS_ON_GROUP
+        actuator.group = PARTS_GROUP
         if math.isfinite(effort_limit):
             actuator.forcelimited = mujoco.mjtLimited.mjLIMITED_TRUE
             actuator.forcerange = (-effort_limit, effort_limit)

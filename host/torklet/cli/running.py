@@ -47,6 +47,9 @@ def sim(
     settings: options.Settings = None,
     out: Out = None,
     seed: Annotated[int, Option(metavar="N", min=0, help="Seeds the sensors' errors.")] = 0,
+    scatter: Annotated[
+        float, Option(metavar="F", help="Vary masses, motors and friction by ±F, from the seed.")
+    ] = 0.0,
     interpolation: Interpolation = None,
     repeat: Repeat = None,
     column: options.Columns = None,
@@ -63,9 +66,9 @@ def sim(
     bundle, plan = _prepare(loaded, play, duration, interpolation, repeat, table)
     log_path = _log_path(out, loaded.name)
     with replacing(log_path, Path(play) if play else None):
-        port = open_virtual_port(loaded, bundle, seed)
+        port = open_virtual_port(loaded, bundle, seed, scatter=scatter)
         with Board(port, loaded) as board:
-            metadata = {"seed": seed, "overrides": loaded.overrides}
+            metadata = {"seed": seed, "scatter": scatter, "overrides": loaded.overrides}
             failure = _record(
                 "Simulating", log_path, partial(perform, board, plan, log_path, metadata)
             )
@@ -114,13 +117,13 @@ def run(
 def log(port: options.Port = None, out: Out = None, duration: Duration = None) -> None:
     """Record what a board is doing, until Ctrl-C. It never arms, and needs no robot folder."""
     from torklet.link.discovery import choose_port
-    from torklet.link.ports import SerialPort
+    from torklet.link.prompt import open_firmware_port
     from torklet.runs.board import Board
     from torklet.runs.run import check_duration, listen
 
     check_duration(duration)
     log_path, port = _log_path(out, "board"), choose_port(port)
-    with replacing(log_path), Board(SerialPort(port), None) as board:
+    with replacing(log_path), Board(open_firmware_port(port), None) as board:
         failure = _record("Recording", log_path, partial(listen, board, duration, log_path))
     where = f"{board._description.robot} on {port}"
     _report(where, log_path, _unless_planned(failure, duration is None))

@@ -5,17 +5,21 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from torklet.devices.bus import Bus
 from torklet.devices.custom import Custom
+from torklet.devices.imu import Calibration
 from torklet.errors import InputError
 from torklet.robot.folder import Robot
 from torklet.robot.settings import Part
 from torklet_sim import hardware
+from torklet_sim.devices import sim_keys
 
-_ASSET_SUFFIXES = {".xml", ".stl", ".obj", ".msh", ".png", ".ktx", ".skn"}
+_ASSET_SUFFIXES = {".xml", ".stl", ".obj", ".msh", ".png", ".ktx", ".skn", ".bin"}
 
 
-def describe_hardware(robot: Robot) -> hardware.Hardware:
+def describe_hardware(robot: Robot, scatter: float = 0.0) -> hardware.Hardware:
     settings, chip = robot.settings, robot.chip
     xml = model_xml(robot)
     return hardware.Hardware(
@@ -27,6 +31,7 @@ def describe_hardware(robot: Robot) -> hardware.Hardware:
         buses={name: _physical_bus(bus) for name, bus in settings.buses.items()},
         imu_site=settings.imu.site if settings.imu else None,
         assets=_assets(robot.folder) if "file" in xml else {},
+        scatter=scatter,
     )
 
 
@@ -85,9 +90,27 @@ def _physical(part: Part, robot: Robot) -> hardware.Part:
         told["model_path"] = str(robot.folder / device.model_file)
     if settings.imu and device is settings.imu.compass and not told.get("mounting"):
         told["mounting"] = settings.imu.sim.get("mounting", settings.imu.mounting)
+    if settings.imu and (device is settings.imu or device is settings.imu.compass):
+        errors, known = _errors_removed_by(settings.imu.calibration), sim_keys(device.driver)
+        sim = {key: error for key, error in errors.items() if key in known} | sim
     for name, joint in settings.joints.items():
         home = joint.home
         is_placed = bool({"below", "above"} & sim.keys())
         if home and home.velocity and part.key == f"sensors.{home.switch}" and not is_placed:
             sim = {"joint": name, "below" if home.velocity < 0 else "above": home.position} | sim
     return hardware.Part(part.key, device.driver, told, sim, part.joint)
+
+
+def _errors_removed_by(calibration: Calibration) -> dict[str, Any]:
+    """The `sim` keys of the chips that were calibrated, for the steps that were done."""
+    errors = {
+        "gyro_bias": ("gyro_bias", calibration.gyro_bias),
+        "accel_offset": ("accel_bias", calibration.accel_offset),
+        "accel_scale": (
+            "accel_scale_error",
+            [1 / scale - 1 if scale else 0.0 for scale in calibration.accel_scale],
+        ),
+        "mag_offset": ("hard_iron_ut", calibration.mag_offset),
+        "mag_matrix": ("soft_iron", np.linalg.pinv(calibration.mag_matrix).tolist()),
+    }
+    return dict(errors[key] for key in calibration.model_fields_set)

@@ -14,9 +14,9 @@ from torklet_sim.world import World
 
 
 def open_virtual_port(
-    robot: Robot, bundle: Bundle, seed: int, micropython: str | None = None
+    robot: Robot, bundle: Bundle, seed: int, micropython: str | None = None, *, scatter: float = 0.0
 ) -> VirtualPort:
-    hardware = describe_hardware(robot)
+    hardware = describe_hardware(robot, scatter)
     try:
         interpreter = find_interpreter(micropython, lambda text: warnings.warn(text, stacklevel=1))
         return VirtualPort(VirtualBoard(hardware, bundle.files, seed=seed, interpreter=interpreter))

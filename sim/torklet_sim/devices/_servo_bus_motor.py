@@ -7,6 +7,7 @@ continuous: only its goals and its readings are quantised. Angles here are the s
 """
 
 import math
+from functools import partial
 
 from torklet_sim.physics import Actuator, Physics
 from torklet_sim.rig import Rig
@@ -23,6 +24,7 @@ class Motor:
         no_load_speed: float,
         zero: float,
         is_reversed: bool,
+        delay_s: float,
     ) -> None:
         joint = rig.joint(joint_name, key)
         rig.add_actuator(key, joint, effort_limit=stall_torque)
@@ -32,6 +34,7 @@ class Motor:
         self._stall_torque = stall_torque
         self._drag = stall_torque / no_load_speed
         self._zero = zero
+        self._delay_s = delay_s
         self._sign = -1 if is_reversed else 1
         self._duty_limit = 1.0
         self._torque_limit = math.inf
@@ -54,7 +57,8 @@ class Motor:
 
     @property
     def torque(self) -> float:
-        return self._sign * self._recorded(2)
+        """As the servo works it out from its current, taking its strength to be nominal."""
+        return self._sign * self._recorded(2) / self._drive.strength
 
     @property
     def duty(self) -> float:
@@ -63,19 +67,21 @@ class Motor:
         return (self.torque + self._drag * self.speed) / self._stall_torque
 
     def release(self) -> None:
-        self._set(0.0, 0.0, 0.0, 0.0)
-        self._limit(1.0, math.inf)
+        self._command((0.0, 0.0, 0.0, 0.0), 1.0, math.inf)
 
     def push(self, torque: float, duty_limit: float) -> None:
         """A current loop, which makes up for the back-EMF while it has the voltage."""
-        self._set(self._sign * torque, 0.0, self._drag, self._drag)
-        self._limit(duty_limit, math.inf)
+        self._command((self._sign * torque, 0.0, self._drag, self._drag), duty_limit, math.inf)
 
     def follow(
         self, angle: float, stiffness: float, duty_limit: float, torque_limit: float = math.inf
     ) -> None:
-        self._set(stiffness * self._sign * (angle - self._zero), stiffness, 0.0, self._drag)
-        self._limit(duty_limit, torque_limit)
+        effort = stiffness * self._sign * (angle - self._zero)
+        self._command((effort, stiffness, 0.0, self._drag), duty_limit, torque_limit)
+
+    def _command(self, terms: tuple[float, ...], duty_limit: float, torque_limit: float) -> None:
+        self._physics.call_after(self._delay_s, partial(self._set, *terms))
+        self._physics.call_after(self._delay_s, partial(self._limit, duty_limit, torque_limit))
 
     def _set(self, effort: float, stiffness: float, boost: float, drag: float) -> None:
         self._drive.effort.set(effort)
