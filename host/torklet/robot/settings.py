@@ -19,7 +19,18 @@ from torklet_sim.chips import chip_names
 FORMAT = 1
 MAX_JOINTS = 32
 LONGEST_RUN_S = 10_000_000
-_RESERVED = ("t", "tick", "state", "imu", "controller", "truth", "base", "loop", "link", "sensors")
+RESERVED_NAMES = (
+    "t",
+    "tick",
+    "state",
+    "imu",
+    "controller",
+    "truth",
+    "base",
+    "loop",
+    "link",
+    "sensors",
+)
 
 Interpolation = Literal["step", "linear", "cubic"]
 
@@ -31,7 +42,7 @@ def _plain_name(name: str) -> str:
 
 
 def _joint_name(name: str) -> str:
-    if name.lower() in _RESERVED:
+    if name.lower() in RESERVED_NAMES:
         raise problem("is a name that logs use for something else. Rename the joint.")
     return name
 
@@ -89,6 +100,7 @@ class Controller(Table):
 class Telemetry(Table):
     rate_hz: Positive | None = None
     channels: list[str] | None = None
+    replay: bool = True
 
 
 class Run(Table):
