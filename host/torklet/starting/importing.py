@@ -1,0 +1,142 @@
+"""Builds a robot folder around an MJCF or a URDF."""
+
+import re
+import xml.etree.ElementTree as ET
+from pathlib import Path
+from typing import Any
+
+from torklet.bundle.build import build_bundle
+from torklet.errors import InputError
+from torklet.robot.folder import load_robot
+from torklet.robot.settings import MAX_JOINTS
+from torklet.runs.virtual import check_model
+from torklet.starting import mjcf, urdf, writing
+from torklet.starting.assets import Assets
+from torklet.starting.mechanics import Mechanics, driven_joints, linkage_actuators
+from torklet.starting.tuning import Drive, tune
+from torklet_sim.engine import mujoco
+from torklet_sim.rig import DISABLED_GROUP
+
+
+def import_model(path: Path, folder: Path) -> list[str]:
+    """Returns notes on whatever had to be assumed or changed."""
+    notes: list[str] = []
+    assets = Assets()
+    try:
+        spec, speed_limits = _read(path, assets, notes)
+        mjcf.name_everything(spec)
+        mjcf.set_start(spec, notes)
+        mjcf.excuse_overlaps(spec, notes)
+        model = spec.compile()
+        joints = _choose_joints(model, path, notes)
+        _switch_off_linkages(spec, model, notes)
+        is_floating = _equip_floating_base(spec, model, joints, notes)
+        names = _rename(model, joints, notes)
+        xml, files = mjcf.to_xml(spec, names)
+        speeds = [speed_limits.get(name) for name in names]
+        tuned = tune(Mechanics(model, joints), speeds, writing.loop_rate_hz(len(joints)))
+    except (ValueError, mujoco.FatalError) as error:
+        reason = " ".join(str(error).split()).removeprefix("Error: ").rstrip(".")
+        raise InputError(f"MuJoCo cannot load {path}: {reason}. Correct it there.") from None
+    drives = dict(zip(names.values(), tuned, strict=True))
+
+    (folder / "trajectories").mkdir(parents=True)
+    assets.write(folder, files)
+    for name, text in {
+        "model.xml": xml,
+        "robot.toml": writing.robot_toml(drives, has_imu=spec.site("imu") is not None),
+        "trajectories/sine.csv": writing.sine_csv(drives, is_floating),
+        "test_robot.py": writing.following_test(drives),
+    }.items():
+        (folder / name).write_text(text, encoding="utf-8")
+    _check(folder, path)
+    return [*notes, *_doubts(drives), f"Driven joints: {', '.join(drives)}."]
+
+
+def _read(path: Path, assets: Assets, notes: list[str]) -> tuple[Any, dict[str, float]]:
+    text = _decode(path.read_bytes())
+    uncommented = re.sub(r"<!--.*?-->", "", text, flags=re.DOTALL)
+    if re.search(r"<xacro:|=\s*\"[^\"]*\$[{(]", uncommented):
+        raise InputError(
+            f"{path} is a xacro template. Expand it first, with `xacro {path.name} > robot.urdf`"
+            " (from ROS, or `pip install xacro`)."
+        )
+    if re.search(r"<mujoco[\s>]", uncommented) and not re.search(r"<robot[\s>]", uncommented):
+        return mjcf.read_mjcf(path, text, assets), {}
+    # Simulators' own tags often have prefixes that were never declared.
+    plain = re.sub(r"(</?\w+):", r"\1_", re.sub(r"\sxmlns=\"[^\"]*\"", "", text))
+    try:
+        root = ET.fromstring(plain.lstrip())
+    except ET.ParseError as error:
+        raise InputError(f"{path} is no MJCF or URDF, or its XML is damaged: {error}.") from None
+    if root.tag != "robot":
+        raise InputError(f"{path} holds <{root.tag}>. Give an MJCF's <mujoco> or a URDF's <robot>.")
+    return urdf.read_urdf(root, path, assets, notes), urdf.speed_limits(root)
+
+
+def _decode(data: bytes) -> str:
+    try:
+        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
+
+
+def _choose_joints(model: Any, path: Path, notes: list[str]) -> list[int]:
+    joints = driven_joints(model)
+    if not joints:
+        raise InputError(f"{path} has no hinge or slide that can move, so nothing to drive.")
+    if len(joints) > MAX_JOINTS:
+        notes.append(f"A robot has up to {MAX_JOINTS} joints, so the first of them are driven.")
+    joints = joints[:MAX_JOINTS]
+    passive = [
+        model.joint(index).name
+        for index in range(model.njnt)
+        if index not in joints and model.jnt_type[index] != mujoco.mjtJoint.mjJNT_FREE
+    ]
+    if passive:
+        notes.append(f"Passive joints: {', '.join(passive)}.")
+    return joints
+
+
+def _switch_off_linkages(spec: Any, model: Any, notes: list[str]) -> None:
+    """Left on, a position servo among them would fight the joints' own motors."""
+    if indices := linkage_actuators(model):
+        for index in indices:
+            spec.actuators[index].group = DISABLED_GROUP
+        spec.option.disableactuator |= 1 << DISABLED_GROUP
+        notes.append("Actuators on tendons and cranks are replaced by motors on their joints.")
+
+
+def _equip_floating_base(spec: Any, model: Any, joints: list[int], notes: list[str]) -> bool:
+    """Give it an IMU's site and a floor. Returns whether there is such a base."""
+    bodies = [body for body in model.jnt_bodyid[joints] if mjcf.floats(model, body)]
+    if bodies:
+        if spec.site("imu") is None:
+            spec.body(model.body(model.body_rootid[bodies[0]]).name).add_site(name="imu")
+        mjcf.add_floor(spec, notes)
+    return bool(bodies)
+
+
+def _rename(model: Any, joints: list[int], notes: list[str]) -> dict[str, str]:
+    every = [model.joint(index).name for index in range(model.njnt)]
+    names = mjcf.usable_names([every[index] for index in joints], every)
+    if changes := [f"{old} is now {new}" for old, new in names.items() if old != new]:
+        notes.append(f"Renamed joints: {', '.join(changes)}.")
+    return names
+
+
+def _doubts(drives: dict[str, Drive]) -> list[str]:
+    weak = [name for name, drive in drives.items() if drive.effort < drive.load.holding_effort]
+    text = f"Within their effort limits, these may not hold every pose: {', '.join(weak)}."
+    return [text] if weak else []
+
+
+def _check(folder: Path, source: Path) -> None:
+    try:
+        robot = load_robot(folder)
+        build_bundle(robot)
+        check_model(robot)
+    except InputError as error:
+        raise InputError(
+            f"{source} gives a robot that cannot run. Check its units and masses. {error}"
+        ) from None

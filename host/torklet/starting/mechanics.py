@@ -1,0 +1,170 @@
+"""What a model says about its joints: which of them to drive, and what each has to move."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.linalg import null_space
+
+from torklet.starting.mjcf import at_start, floats
+from torklet_sim.engine import mujoco
+from torklet_sim.physics import Floats
+
+_Transmission = mujoco.mjtTrn
+_ON_JOINTS = (_Transmission.mjTRN_JOINT, _Transmission.mjTRN_JOINTINPARENT)
+_THROUGH_LINKAGES = (_Transmission.mjTRN_TENDON, _Transmission.mjTRN_SLIDERCRANK)
+_POSES = 200
+_RANK_TOLERANCE = 1e-4  # a loop that was drawn by hand closes only roughly
+_OPEN_SLIDE_M = 0.5  # how far a slide with no limits is taken to go, each way
+
+
+@dataclass(frozen=True)
+class Load:
+    """One driven joint, in its own units: radians and N·m, or metres and N."""
+
+    is_slide: bool
+    range: tuple[float, float] | None
+    start: float
+    inertia: float  # the most effort that it takes when every driven joint accelerates at 1
+    holding_effort: float  # the most that gravity, springs and dry friction ask for
+    damping: float
+    armature: float
+    effort_limit: float  # infinite if the model gives none
+
+
+def linkage_actuators(model: Any) -> list[int]:
+    """Those that pull on joints through tendons or cranks, which no driver can do."""
+    return [i for i, kind in enumerate(model.actuator_trntype) if kind in _THROUGH_LINKAGES]
+
+
+def driven_joints(model: Any) -> list[int]:
+    """The hinges and slides that have actuators. If none has, all that can move independently."""
+    data = at_start(model)
+    movable = [j for j in range(model.njnt) if len(model.joint(j).qpos0) == 1]
+    on_joints = np.isin(model.actuator_trntype, [int(kind) for kind in _ON_JOINTS])
+    driven = [j for j in movable if j in model.actuator_trnid[on_joints, 0]]
+    pulled = _moments(model, data)[linkage_actuators(model)].any(axis=0)
+    candidates = [j for j in movable if pulled[model.jnt_dofadr[j]] and j not in driven]
+    if not driven and not candidates:
+        candidates = movable
+
+    followers = model.eq_obj1id[model.eq_type == mujoco.mjtEq.mjEQ_JOINT]
+    motions = _free_motions(model, data)
+
+    def freedoms(joints: list[int]) -> int:
+        rows = motions[model.jnt_dofadr[joints]]
+        return int(np.linalg.matrix_rank(rows, _RANK_TOLERANCE)) if rows.size else 0
+
+    for joint in sorted(candidates, key=lambda j: j in followers):
+        if freedoms([*driven, joint]) > freedoms(driven):
+            driven.append(joint)
+    return sorted(driven)
+
+
+class Mechanics:
+    """The driven joints' loads, over seeded poses throughout their ranges."""
+
+    def __init__(self, model: Any, joints: list[int]) -> None:
+        self._model, self._dofs = model, model.jnt_dofadr[joints]
+        data = at_start(model)
+        start = data.qpos.copy()
+        self._motions = _free_motions(model, data)
+        # Column i is how everything moves when only driven joint i does.
+        follow = self._motions @ np.linalg.pinv(self._motions[self._dofs], _RANK_TOLERANCE)
+        standing = [_standing_effort(model, data, joint) for joint in joints]
+        limits = _effort_limits(model, data)
+
+        self._masses, efforts = [], []
+        random = np.random.default_rng(0)
+        spans = np.array([_span(model, joint) for joint in joints]).T
+        for _ in range(_POSES):
+            mujoco.mj_fwdPosition(model, data)
+            mujoco.mj_fwdVelocity(model, data)
+            mass = np.empty((model.nv, model.nv))
+            mujoco.mj_fullM(model, data, mass)
+            self._masses.append(mass)
+            efforts.append(abs((data.qfrc_bias - data.qfrc_passive) @ follow))
+            data.qpos[model.jnt_qposadr[joints]] = random.uniform(*spans)
+
+        inertia = abs(follow.T @ np.array(self._masses) @ follow).sum(axis=2).max(axis=0)
+        holding = np.maximum(np.max(efforts, axis=0), standing)
+        holding += model.dof_frictionloss @ abs(follow)
+        self.loads = [
+            Load(
+                is_slide=joint.type[0] == mujoco.mjtJoint.mjJNT_SLIDE,
+                range=(joint.range[0], joint.range[1]) if joint.limited[0] else None,
+                start=start[joint.qposadr[0]],
+                inertia=inertia[i],
+                holding_effort=holding[i],
+                damping=joint.damping[0],
+                armature=joint.armature[0],
+                effort_limit=limits[joint.dofadr[0]],
+            )
+            for i, joint in enumerate(map(model.joint, joints))
+        ]
+
+    def mobilities(self, rotor_inertias: Floats) -> Floats:
+        """For each pose, the matrix from the driven joints' efforts to their accelerations.
+
+        Loops count as open, since MuJoCo's constraints are soft at a feedback loop's frequencies.
+        """
+        masses = np.array(self._masses)
+        masses[:, self._dofs, self._dofs] += rotor_inertias
+        return np.linalg.inv(masses)[:, self._dofs][:, :, self._dofs]
+
+
+def _span(model: Any, index: int) -> Floats:
+    joint = model.joint(index)
+    reach = _OPEN_SLIDE_M if joint.type[0] == mujoco.mjtJoint.mjJNT_SLIDE else math.pi
+    return np.array(joint.range if joint.limited[0] else joint.qpos0 + np.array([-reach, reach]))
+
+
+def _free_motions(model: Any, data: Any) -> Floats:
+    """Columns that span the velocities which the loops and couplings allow."""
+    jacobian = np.empty((data.ne, model.nv))
+    for dof, unit in enumerate(np.eye(model.nv) if data.ne else []):
+        rows = np.empty(data.nefc)
+        mujoco.mj_mulJacVec(model, data, rows, unit)
+        jacobian[:, dof] = rows[: data.ne]  # equalities come first
+    return np.array(null_space(jacobian, _RANK_TOLERANCE) if data.ne else np.eye(model.nv))
+
+
+def _moments(model: Any, data: Any) -> Floats:
+    """For each actuator, the effort on each degree of freedom for a unit of its force."""
+    dense = np.zeros((len(data.moment_rownnz), model.nv))
+    sparse = (data.actuator_moment, data.moment_rownnz, data.moment_rowadr, data.moment_colind)
+    mujoco.mju_sparse2dense(dense, *sparse)
+    return dense[model.actuator_outadr]
+
+
+def _effort_limits(model: Any, data: Any) -> Floats:
+    """For each degree of freedom, what its actuators and its joint allow."""
+    total = np.zeros(model.nv)
+    for index, moments in enumerate(abs(_moments(model, data))):
+        force, control = math.inf, model.actuator_ctrladr[index]
+        is_motor = not model.actuator_biastype[index] and not model.actuator_gaintype[index]
+        if is_motor and model.actuator_ctrllimited[control]:
+            force = abs(model.actuator_ctrlrange[control] * model.actuator_gainprm[index, 0]).max()
+        if model.actuator_forcelimited[index]:
+            force = min(force, abs(model.actuator_forcerange[index]).max())
+        total[moments > 0] += force * moments[moments > 0]
+    own = np.where(model.jnt_actfrclimited, abs(model.jnt_actfrcrange).max(axis=1), math.inf)
+    return np.minimum(np.where(total > 0, total, math.inf), own[model.dof_jntid])
+
+
+def _standing_effort(model: Any, data: Any, joint: int) -> float:
+    """A floating robot's limb may carry half of it, at half the limb's length."""
+    body = model.jnt_bodyid[joint]
+    if not floats(model, body):
+        return 0.0
+    weight = model.body_subtreemass[model.body_rootid[body]] * np.linalg.norm(model.opt.gravity)
+    if model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_SLIDE:
+        return float(weight / 2)
+    limb = {body}
+    for child in range(body + 1, model.nbody):
+        if model.body_parentid[child] in limb:
+            limb.add(child)
+    geoms = np.isin(model.geom_bodyid, list(limb))
+    reach = np.linalg.norm(data.geom_xpos[geoms] - data.xanchor[joint], axis=1)
+    return float(weight / 2 * np.max(reach + model.geom_rbound[geoms], initial=0) / 2)
