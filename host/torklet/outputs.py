@@ -19,9 +19,10 @@ def plain_text(text: str) -> str:
 def make_way(path: Path) -> Path | None:
     """Get `path` ready to be written. Returns where the file that was there went, if any."""
     try:
-        if path.is_dir():
+        is_bag = (path / "metadata.yaml").is_file()  # ROS 2 keeps one recording in a folder
+        if path.is_dir() and not is_bag:
             raise InputError(f"{path} is a folder. Give the name of a file to write.")
-        if path.exists() and not path.is_file():
+        if path.exists() and not (path.is_file() or is_bag):
             return None  # a device or a pipe holds nothing to lose, and must keep its name
         path.parent.mkdir(parents=True, exist_ok=True)
         moved = path.rename(_free_name(path)) if os.path.lexists(path) else None

@@ -1,11 +1,13 @@
-"""A run in a few lines."""
+"""A run in a few lines, gathered as its rows go by, so that its length does not matter."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from torklet.logs import Log
+from torklet.logs.overview import read_overview
 
 _NOTEWORTHY = ("fault", "warning", "console")
 _MOST_EVENTS = 20
@@ -17,55 +19,80 @@ _COUNTS = {
 }
 _ALWAYS_COUNTED = ("loop.overruns", "loop.dropped_frames")
 
-
-def summarise(log: Log) -> list[tuple[str, str]]:
-    """Pairs of a heading and its line."""
-    if log.table.empty:
-        return [("run", "nothing was recorded")]
-    events = [event for event in log.events if event.kind in _NOTEWORTHY]
-    shown = [e for number, e in enumerate(events) if number < _MOST_EVENTS or e.kind == "fault"]
-    return [
-        *_loop(log),
-        *_tracking(log),
-        *_body(log.table),
-        *[(e.kind, f"at {e.t:.3f} s: {e.text}") for e in shown],
-    ]
+Lines = Iterator[tuple[str, str]]
 
 
-def _loop(log: Log) -> Iterator[tuple[str, str]]:
-    table, rate_hz = log.table, log.metadata["rate_hz"]
-    facts = [f"{table['t'].iloc[-1]:.2f} s at {rate_hz} Hz"]
-    if "loop.worst_tick" in table:
-        estimate = " (estimated)" if log.metadata["source"] == "simulation" else ""
-        facts.append(f"worst tick {table['loop.worst_tick'].max() * 1e6:.0f} µs{estimate}")
-    for column, words in _COUNTS.items():
-        if column in table and (table[column].max() > 0 or column in _ALWAYS_COUNTED):
-            facts.append(f"{table[column].max():.0f} {words}")
-    if "loop.collection" in table and table["loop.collections"].max() > 0:
-        cost_ms = table["loop.collection"].max() * 1000
-        facts.append(f"{table['loop.collections'].max():.0f} collections of up to {cost_ms:.1f} ms")
-    yield "loop", ", ".join(facts)
+class Summary:
+    """`overview` is enough of the log to plot it, and keeps each column's highest value."""
 
+    def __init__(self, path: Path) -> None:
+        self.row_count = 0
+        self._end_s = self._first_height_m = self._tilt_rad = 0.0
+        self._squares: dict[str, tuple[float, int]] = {}  # by column: their sum and number
+        self.overview: Log = read_overview(path, self._add)
 
-def _tracking(log: Log) -> Iterator[tuple[str, str]]:
-    armed = log.table[log.table["state"] == "armed"]
-    for column in log.columns if len(armed) else ():
-        joint, _, field = column.name.rpartition(".")
-        if field != "target":
-            continue
-        sources = {"true": f"truth.{joint}.position", "measured": f"{joint}.position"}
-        if column.unit.endswith("/s"):
-            sources = {"measured": f"{joint}.velocity"}
-        for kind, name in sources.items():
-            if name in armed:
-                error = np.sqrt(((armed[name] - armed[column.name]) ** 2).mean())
-                quantity = name.rpartition(".")[2]
-                yield joint, f"{kind} {quantity} {error:.3g} {column.unit} RMS from its target"
-                break
+    def lines(self) -> list[tuple[str, str]]:
+        """Pairs of a heading and its line."""
+        if not self.row_count:
+            return [("run", "nothing was recorded")]
+        events = [event for event in self.overview.events if event.kind in _NOTEWORTHY]
+        shown = [e for number, e in enumerate(events) if number < _MOST_EVENTS or e.kind == "fault"]
+        return [
+            *self._loop(),
+            *self._tracking(),
+            *self._body(),
+            *[(e.kind, f"at {e.t:.3f} s: {e.text}") for e in shown],
+        ]
 
+    def _add(self, rows: pd.DataFrame) -> None:
+        if rows.empty:
+            return
+        if "truth.imu.z" in rows:
+            if not self.row_count:
+                self._first_height_m = rows["truth.imu.z"].iloc[0]
+            half_sine = np.hypot(rows["truth.imu.qx"], rows["truth.imu.qy"]).clip(upper=1).max()
+            self._tilt_rad = max(self._tilt_rad, 2 * np.arcsin(half_sine))
+        self.row_count += len(rows)
+        self._end_s = rows["t"].iloc[-1]
+        armed = rows[rows["state"] == "armed"]
+        for joint in (it.removesuffix(".target") for it in rows if it.endswith(".target")):
+            for name in (f"truth.{joint}.position", f"{joint}.position", f"{joint}.velocity"):
+                if name in armed:
+                    squares = (armed[name] - armed[f"{joint}.target"]) ** 2
+                    total, count = self._squares.get(name, (0.0, 0))
+                    self._squares[name] = total + squares.sum(), count + squares.count()
 
-def _body(table: pd.DataFrame) -> Iterator[tuple[str, str]]:
-    if "truth.imu.z" in table:
-        rise_mm = (table["truth.imu.z"].max() - table["truth.imu.z"].iloc[0]) * 1000
-        tilt = 2 * np.arcsin(np.hypot(table["truth.imu.qx"], table["truth.imu.qy"]).clip(upper=1))
-        yield "imu", f"rose {rise_mm:.1f} mm and tilted {np.degrees(tilt.max()):.1f}° at most"
+    def _loop(self) -> Lines:
+        table, metadata = self.overview.table, self.overview.metadata
+        facts = [f"{self._end_s:.2f} s at {metadata['rate_hz']} Hz"]
+        if "loop.worst_tick" in table:
+            estimate = " (estimated)" if metadata["source"] == "simulation" else ""
+            facts.append(f"worst tick {table['loop.worst_tick'].max() * 1e6:.0f} µs{estimate}")
+        for column, words in _COUNTS.items():
+            if column in table and (table[column].max() > 0 or column in _ALWAYS_COUNTED):
+                facts.append(f"{table[column].max():.0f} {words}")
+        if "loop.collection" in table and (count := table["loop.collections"].max()) > 0:
+            cost_ms = table["loop.collection"].max() * 1000
+            facts.append(f"{count:.0f} collections of up to {cost_ms:.1f} ms")
+        yield "loop", ", ".join(facts)
+
+    def _tracking(self) -> Lines:
+        for column in self.overview.columns:
+            joint, _, field = column.name.rpartition(".")
+            if field != "target":
+                continue
+            sources = {"true": f"truth.{joint}.position", "measured": f"{joint}.position"}
+            if column.unit.endswith("/s"):
+                sources = {"measured": f"{joint}.velocity"}
+            for kind, name in sources.items():
+                total, count = self._squares.get(name, (0.0, 0))
+                if count:
+                    quantity, error = name.rpartition(".")[2], np.sqrt(total / count)
+                    yield joint, f"{kind} {quantity} {error:.3g} {column.unit} RMS from its target"
+                    break
+
+    def _body(self) -> Lines:
+        if "truth.imu.z" in (table := self.overview.table):
+            rise_mm = (table["truth.imu.z"].max() - self._first_height_m) * 1000
+            tilt_deg = np.degrees(self._tilt_rad)
+            yield "imu", f"rose {rise_mm:.1f} mm and tilted {tilt_deg:.1f}° at most"

@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from torklet.cli import bringup, calibrate, check, data, new, running
+from torklet.cli import bringup, calibrate, check, compare, data, fit, new, running
 from torklet.cli.terminal import complain, show_warning
 from torklet.errors import InputError, TorkletError
 
@@ -28,7 +28,9 @@ for command in (
     running.log,
     data.plot,
     data.convert,
+    compare.compare,
     data.replay,
+    fit.fit,
 ):
     app.command()(command)
 

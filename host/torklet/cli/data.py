@@ -33,12 +33,14 @@ def plot(
 
 def convert(
     source: Annotated[Path, Argument(metavar="SOURCE", help="A log or a table.")],
-    destination: Annotated[Path, Argument(metavar="DEST", help="The .csv file to write.")],
+    destination: Annotated[
+        Path, Argument(metavar="DEST", help="A .csv or .parquet file, or a .bag folder for ROS 2.")
+    ],
     column: options.Columns = None,
     unit: options.Units = None,
     rate: options.Rate = None,
 ) -> None:
-    """Write a log or a table as clean CSV."""
+    """Write a log or a table as clean CSV, as Parquet or as a ROS 2 bag."""
     from torklet.logs import export
 
     table_options = options.table_options(column, unit, rate)

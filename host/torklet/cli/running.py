@@ -11,12 +11,15 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from torklet.cli import options
-from torklet.cli.terminal import complain, progress_bar, replacing, say_pairs
+from torklet.cli.status import run_status
+from torklet.cli.terminal import complain, replacing, say_pairs
+from torklet.cli.watching import Live, Video, View, Viewers
 from torklet.errors import InputError, TorkletError
 
 if TYPE_CHECKING:
     from torklet.bundle.build import Bundle
     from torklet.robot.folder import Robot
+    from torklet.runs.board import Board
     from torklet.runs.run import Plan, Progress
     from torklet.tables import TableOptions
 
@@ -46,6 +49,9 @@ def sim(
     duration: Duration = None,
     settings: options.Settings = None,
     out: Out = None,
+    live: Live = False,
+    view: View = False,
+    video: Video = None,
     seed: Annotated[int, Option(metavar="N", min=0, help="Seeds the sensors' errors.")] = 0,
     scatter: Annotated[
         float, Option(metavar="F", help="Vary masses, motors and friction by ±F, from the seed.")
@@ -65,17 +71,20 @@ def sim(
     table = options.table_options(column, unit, rate)
     bundle, plan = _prepare(loaded, play, duration, interpolation, repeat, table)
     log_path = _log_path(out, loaded.name)
-    with replacing(log_path, Path(play) if play else None):
-        port = open_virtual_port(loaded, bundle, seed, scatter=scatter)
-        with Board(port, loaded) as board:
-            metadata = {"seed": seed, "scatter": scatter, "overrides": loaded.overrides}
-            failure = _record(
-                "Simulating", log_path, partial(perform, board, plan, log_path, metadata)
-            )
-    interpreter = port.board.interpreter.description
-    _report(
-        f"{loaded.name} on a virtual {loaded.chip.title}, under {interpreter}", log_path, failure
-    )
+    with Viewers(log_path, live, view, video) as viewers:
+        with replacing(log_path, Path(play) if play else None):
+            port = open_virtual_port(loaded, bundle, seed, scatter=scatter)
+            with Board(port, loaded) as board, viewers.watching(board):
+                metadata = {"seed": seed, "scatter": scatter, "overrides": loaded.overrides}
+                failure = _record(
+                    "Simulating", board, log_path, partial(perform, board, plan, log_path, metadata)
+                )
+        interpreter = port.board.interpreter.description
+        _report(
+            f"{loaded.name} on a virtual {loaded.chip.title}, under {interpreter}",
+            log_path,
+            failure,
+        )
 
 
 def run(
@@ -85,6 +94,7 @@ def run(
     duration: Duration = None,
     settings: options.Settings = None,
     out: Out = None,
+    live: Live = False,
     interpolation: Interpolation = None,
     repeat: Repeat = None,
     column: options.Columns = None,
@@ -100,18 +110,22 @@ def run(
     table = options.table_options(column, unit, rate)
     bundle, plan = _prepare(loaded, play, duration, interpolation, repeat, table)
     log_path, port = _log_path(out, loaded.name), choose_port(port)
-    with (
-        replacing(log_path, Path(play) if play else None),
-        open_real_board(loaded, bundle, port) as board,
-    ):
-        if board.fault:
-            complain(f"Clearing an earlier fault: {board.fault}")
-            with suppress(TorkletError):  # one that remains is in the log
-                board.clear_fault()
-        metadata = {"overrides": loaded.overrides}
-        failure = _record("Running", log_path, partial(perform, board, plan, log_path, metadata))
-    has_no_end = plan.duration_s is None and not (plan.cue and plan.cue.passes)
-    _report(f"{loaded.name} on {port}", log_path, _unless_planned(failure, has_no_end))
+    with Viewers(log_path, live) as viewers:
+        with (
+            replacing(log_path, Path(play) if play else None),
+            open_real_board(loaded, bundle, port) as board,
+            viewers.watching(board),
+        ):
+            if board.fault:
+                complain(f"Clearing an earlier fault: {board.fault}")
+                with suppress(TorkletError):  # one that remains is in the log
+                    board.clear_fault()
+            metadata = {"overrides": loaded.overrides}
+            failure = _record(
+                "Running", board, log_path, partial(perform, board, plan, log_path, metadata)
+            )
+        has_no_end = plan.duration_s is None and not (plan.cue and plan.cue.passes)
+        _report(f"{loaded.name} on {port}", log_path, _unless_planned(failure, has_no_end))
 
 
 def log(port: options.Port = None, out: Out = None, duration: Duration = None) -> None:
@@ -124,7 +138,7 @@ def log(port: options.Port = None, out: Out = None, duration: Duration = None) -
     check_duration(duration)
     log_path, port = _log_path(out, "board"), choose_port(port)
     with replacing(log_path), Board(open_firmware_port(port), None) as board:
-        failure = _record("Recording", log_path, partial(listen, board, duration, log_path))
+        failure = _record("Recording", board, log_path, partial(listen, board, duration, log_path))
     where = f"{board._description.robot} on {port}"
     _report(where, log_path, _unless_planned(failure, duration is None))
 
@@ -148,11 +162,13 @@ def _prepare(
     return bundle, plan
 
 
-def _record(title: str, log_path: Path, work: "Callable[[Progress], None]") -> str | None:
+def _record(
+    title: str, board: "Board", log_path: Path, work: "Callable[[Progress], None]"
+) -> str | None:
     """Returns why the work ended early, if it did; its log is still worth a report."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with progress_bar(title) as progress:
+        with run_status(title, board) as progress:
             work(progress)
     except (TorkletError, KeyboardInterrupt) as error:
         if not log_path.exists():
@@ -179,13 +195,13 @@ def _log_path(out: Path | None, robot_name: str) -> Path:
 
 def _report(where: str, log_path: Path, failure: str | None) -> None:
     """Summarise and plot what was logged, even of a run that failed."""
-    from torklet.analysis.summary import summarise
-    from torklet.logs import read_log
+    from torklet.analysis.summary import Summary
     from torklet.plots import plot_log
 
-    log, plot_path = read_log(log_path), log_path.with_suffix(".png")
-    lines = [("robot", where), *summarise(log), ("log", f"{log_path} ({len(log.table)} rows)")]
-    if len(log.table):
+    summary, plot_path = Summary(log_path), log_path.with_suffix(".png")
+    log = summary.overview
+    lines = [("robot", where), *summary.lines(), ("log", f"{log_path} ({summary.row_count} rows)")]
+    if summary.row_count:
         with replacing(plot_path):
             plot_log(log, plot_path)
         lines.append(("plot", str(plot_path)))

@@ -1,19 +1,32 @@
-"""Writes logs and tables as clean CSV."""
+"""Writes logs and tables as clean CSV, as Parquet or as a ROS 2 bag."""
 
+import shutil
+import sqlite3
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from torklet.errors import InputError, TorkletError
-from torklet.logs.reader import LogScan, is_log, open_bytes
+from torklet.extras import require_extra
+from torklet.logs.reader import PIECE_ROWS, LogScan, is_log, open_bytes
 from torklet.outputs import plain_text
 from torklet.tables import TableOptions, read_table
 
-_ROWS_PER_PIECE = 10_000
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 Piece = tuple[pd.DataFrame, float]  # some rows, and the fraction of the work done after them
+
+
+@dataclass(frozen=True)
+class _Source:
+    pieces: Iterator[Piece]  # at least one
+    units: dict[str, str]
+    facts: dict[str, Any]
 
 
 def convert(
@@ -22,61 +35,109 @@ def convert(
     progress: Callable[[float], None] | None = None,
     options: TableOptions | None = None,
 ) -> int:
-    """Write a log, or any table that `read_table` takes, as CSV. Returns the number of rows."""
-    if destination.suffix.lower() not in (".csv", ".txt", ""):
-        raise InputError(f"Cannot write {destination.suffix} files. Give a name ending in .csv.")
-    streams = is_log(source) and options in (None, TableOptions())
-    if destination.exists() and destination.samefile(source):
-        raise InputError(f"{destination} is the file being read. Give another name to write to.")
-    pieces = _log_pieces(source) if streams else _table_pieces(read_table(source, options).frame)
-    return _write(pieces, destination, progress)
+    """Write a log, or any table that `read_table` takes, in the form that `destination` names.
+
+    Returns the number of rows.
+    """
+    form = _form(destination)
+    row_count = 0
+
+    def counted(pieces: Iterator[Piece]) -> Iterator[pd.DataFrame]:
+        nonlocal row_count
+        for piece, done in pieces:
+            yield piece
+            row_count += len(piece)
+            if progress:
+                progress(done)
+
+    with _opened(source, options) as it:
+        if destination.exists() and destination.samefile(source):
+            raise InputError(f"{destination} is the file being read. Give another name.")
+        if destination.is_dir():
+            raise InputError(f"{destination} is a folder. Give another name to write to.")
+        with _whole_or_nothing(destination):
+            if form == "parquet":
+                from torklet.logs.parquet import write_parquet
+
+                write_parquet(counted(it.pieces), destination, it.units, it.facts)
+            elif form == "bag":
+                from torklet.logs.rosbag import write_bag
+
+                write_bag(counted(it.pieces), destination, it.units)
+            else:
+                _write_csv(counted(it.pieces), destination)
+    return row_count
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write `t` first, missing values as empty cells, and text that no spreadsheet will run."""
-    _write(_table_pieces(table), path, None)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file to write.")
+    with _whole_or_nothing(path):
+        _write_csv((piece for piece, _ in _table_pieces(table)), path)
+
+
+def _form(path: Path) -> str:
+    suffix = path.suffix.lower()
+    if suffix in (".csv", ".txt") or path.is_char_device() or path.is_fifo():
+        return "csv"
+    if suffix == ".parquet":
+        require_extra("pyarrow", "parquet", "Parquet")
+        return "parquet"
+    if suffix in ("", ".bag"):
+        require_extra("rosbags", "ros", "A ROS 2 bag")
+        return "bag"
+    raise InputError(
+        f"Cannot write {path.suffix} files. Give a name ending in .csv or .parquet,"
+        " or in .bag for the folder of a ROS 2 bag."
+    )
+
+
+@contextmanager
+def _opened(path: Path, options: TableOptions | None) -> Iterator[_Source]:
+    """A log comes a little at a time, so that its size does not matter."""
+    if not is_log(path) or options not in (None, TableOptions()):
+        table = read_table(path, options)
+        yield _Source(_table_pieces(table.frame), table.units, {})
+        return
+    with open_bytes(path) as (stream, file):
+        size = path.stat().st_size
+        scan = LogScan(path, stream)
+        pieces = ((scan.frame([it]), min(file.tell() / size, 1.0)) for it in scan.pieces())
+        first = next(pieces)  # which brings the columns
+        units = {column.name: column.unit for column in scan.columns if column.unit}
+        yield _Source(chain([first], pieces), units, scan.metadata)
 
 
 def _table_pieces(table: pd.DataFrame) -> Iterator[Piece]:
     table = table[sorted(table.columns, key=lambda name: name != "t")]
-    starts = range(0, max(len(table), 1), _ROWS_PER_PIECE)
+    starts = range(0, max(len(table), 1), PIECE_ROWS)
     for number, first in enumerate(starts, 1):
-        yield table.iloc[first : first + _ROWS_PER_PIECE], number / len(starts)
+        yield table.iloc[first : first + PIECE_ROWS], number / len(starts)
 
 
-def _log_pieces(path: Path) -> Iterator[Piece]:
-    """A log, a little at a time, so that its size does not matter."""
-    with open_bytes(path) as (stream, file):
-        size = path.stat().st_size
-        scan = LogScan(path, stream)
-        blocks, rows_given = [], 0
-        for block in scan.blocks():
-            blocks.append(block)
-            if scan.row_count - rows_given >= _ROWS_PER_PIECE:
-                yield scan.frame(blocks), min(file.tell() / size, 1.0)
-                blocks, rows_given = [], scan.row_count
-        yield scan.frame(blocks), 1.0
-
-
-def _write(pieces: Iterable[Piece], path: Path, progress: Callable[[float], None] | None) -> int:
-    rows, opened = 0, False
+@contextmanager
+def _whole_or_nothing(path: Path) -> Iterator[None]:
+    """Half a table would pass for a whole one. No folder may be at `path` beforehand."""
     try:
-        with path.open("w", encoding="utf-8", newline="") as file:
-            opened = True
-            for number, (piece, done) in enumerate(pieces):
-                _inert(piece).to_csv(file, header=number == 0, index=False, lineterminator="\n")
-                rows += len(piece)
-                if progress:
-                    progress(done)
+        yield
     except BaseException as error:
-        if opened and path.is_file():
-            path.unlink()  # half a table would pass for a whole one
-        if isinstance(error, OSError):
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        elif path.is_file() and not isinstance(error, PermissionError):
+            path.unlink()
+        if isinstance(error, OSError | sqlite3.Error):
+            reason = getattr(error, "strerror", None) or error
             raise TorkletError(
-                f"Cannot write {path}: {error.strerror}. Free some space, or choose another place."
+                f"Cannot write {path}: {reason}. Free some space, or choose another place."
             ) from None
         raise
-    return rows
+
+
+def _write_csv(pieces: Iterable[pd.DataFrame], path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for number, piece in enumerate(pieces):
+            _inert(piece).to_csv(file, header=number == 0, index=False, lineterminator="\n")
 
 
 def _inert(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """What a log holds, and under which names. Files on users' disks depend on all of it."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,8 @@ ROWS_TOPIC = "/torklet/rows"
 EVENTS_TOPIC = "/torklet/events"
 STATES = ("disarmed", "armed", "fault")
 MAX_COLUMNS = 2000
+_JOINT_FIELDS = ("target", "position", "velocity", "effort")
+_NOT_JOINTS = ("imu", "truth", "controller", "sensors", "loop", "link")
 
 MAGIC = b"\x89MCAP0\r\n"
 RECORD_HEAD = struct.Struct("<BQ")  # opcode, length of the rest
@@ -79,6 +81,18 @@ def check_columns(columns: Sequence[Column]) -> None:
         raise ValueError("two columns have the same name")
     if len(names) > MAX_COLUMNS:
         raise ValueError(f"there are {len(names)} columns, and the limit is {MAX_COLUMNS}")
+
+
+def joint_names(columns: Iterable[str]) -> list[str]:
+    """The joints that these columns tell of, in order."""
+    parts = (name.removeprefix("truth.").rpartition(".") for name in columns)
+    return list(
+        dict.fromkeys(
+            joint
+            for joint, _, field in parts
+            if joint and field in _JOINT_FIELDS and joint.partition(".")[0] not in _NOT_JOINTS
+        )
+    )
 
 
 def row_schema(columns: Sequence[Column]) -> bytes:

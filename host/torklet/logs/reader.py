@@ -28,6 +28,7 @@ from torklet.logs.records import CutError, Record, read_records
 
 MAX_FILE_BYTES = 4 << 30
 MAX_CELLS = 500_000_000
+PIECE_ROWS = 10_000
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _PAYLOAD_START = format.MESSAGE_HEAD.size - format.RECORD_HEAD.size
@@ -132,6 +133,16 @@ class LogScan:
                 f"Read the {self.row_count:,} rows before the cut.",
                 stacklevel=3,
             )
+
+    def pieces(self) -> Iterator[NDArray[np.float64]]:
+        """`blocks`, joined into pieces that are worth a DataFrame. The last may be empty."""
+        blocks, rows_given = [], 0
+        for block in self.blocks():
+            blocks.append(block)
+            if self.row_count - rows_given >= PIECE_ROWS:
+                yield np.concatenate(blocks)
+                blocks, rows_given = [], self.row_count
+        yield np.concatenate([np.empty((0, len(self.columns))), *blocks])
 
     def frame(self, blocks: Sequence[NDArray[np.float64]]) -> pd.DataFrame:
         """Blocks as one table, with whole ticks and named states."""

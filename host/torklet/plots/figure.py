@@ -3,6 +3,9 @@
 import math
 import textwrap
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +29,7 @@ _PANEL_INCHES = (6.0, 1.9)
 _FAULT_COLOUR = "#c1121f"
 _GAP_COLOUR = "#d9d9d9"
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
-_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 _LINES: dict[Role, dict[str, Any]] = {
     "value": {"linewidth": 1.1, "zorder": 3},
     "target": {"linewidth": 1.1, "linestyle": "--", "zorder": 4},
@@ -65,21 +68,36 @@ def can_open_window() -> bool:
 
 def plot_log(log: Log, path: Path | None) -> None:
     """Save the log's picture as PNG, SVG or PDF, or with no path, show it in a window."""
+    present(partial(draw_log, log), path)
+
+
+def present(draw: Callable[[Figure], None], path: Path | None) -> None:
+    """Have an empty figure filled, and save it or, with no path, show it."""
     if path:
         check_picture_path(path)
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # it shows as a box; that will do
+    with styled():
         if path is None:
-            _show(log)
+            _show(draw)
             return
         figure = Figure()
-        draw_log(log, figure)
-        try:
-            figure.savefig(path, dpi=110)
-        except OSError as error:
-            raise TorkletError(
-                f"Cannot write {path}: {error.strerror}. Free some space, or choose another place."
-            ) from None
+        draw(figure)
+        save_figure(figure, path)
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # it shows as a box; that will do
+        yield
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    try:
+        figure.savefig(path, dpi=110)
+    except OSError as error:
+        raise TorkletError(
+            f"Cannot write {path}: {error.strerror}. Free some space, or choose another place."
+        ) from None
 
 
 def draw_log(log: Log, figure: Figure) -> None:
@@ -108,11 +126,11 @@ def draw_log(log: Log, figure: Figure) -> None:
             axes.set_xlabel("t (s)")
     if not panels:
         figure.text(0.5, 0.5, "This log holds no values to draw.", ha="center")
-    if notes := _notes(faults, gaps, line_length=int(13 * width_inches)):
+    if notes := _notes(log, faults, gaps, line_length=int(13 * width_inches)):
         figure.supxlabel(notes, x=0.01, ha="left", size=9, color=_FAULT_COLOUR if faults else "k")
 
 
-def _show(log: Log) -> None:
+def _show(draw: Callable[[Figure], None]) -> None:
     from matplotlib import pyplot
 
     if not can_open_window():
@@ -120,7 +138,7 @@ def _show(log: Log) -> None:
             "Cannot open a window: there is no display, or Python has neither Tk nor Qt. "
             "Save the plot instead, with --out plot.png."
         )
-    draw_log(log, pyplot.figure())
+    draw(pyplot.figure())
     pyplot.show()
 
 
@@ -132,7 +150,7 @@ def _draw_panel(axes: Axes, panel: Panel, log: Log, gaps: list[tuple[float, floa
         points = line_points(times_s, values, gaps)
         marker = "." if len(points[0]) == 1 else ""
         lines += axes.plot(
-            *points, color=_COLOURS[trace.colour], marker=marker, **_LINES[trace.role]
+            *points, color=COLOURS[trace.colour], marker=marker, **_LINES[trace.role]
         )
 
     def refine(_: Axes) -> None:
@@ -144,9 +162,9 @@ def _draw_panel(axes: Axes, panel: Panel, log: Log, gaps: list[tuple[float, floa
 
     if axes.figure.canvas.manager:  # only a window can zoom
         axes.callbacks.connect("xlim_changed", refine)
-    axes.set_title(_label(panel.title), loc="left", fontsize=10)
-    axes.set_ylabel(_label(panel.unit))
-    labels = [_label(trace.label) for trace in panel.traces]
+    axes.set_title(label(panel.title), loc="left", fontsize=10)
+    axes.set_ylabel(label(panel.unit))
+    labels = [label(trace.label) for trace in panel.traces]
     axes.legend(lines, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)
 
 
@@ -162,26 +180,30 @@ def _mark(axes: Axes, faults: list[Event], gaps: list[tuple[float, float]]) -> N
 def _heading(log: Log) -> str:
     source = {"simulation": "simulated", "board": "recorded from a board"}
     parts = [
-        _label(str(log.metadata.get("robot", "Log"))),
+        label(str(log.metadata.get("robot", "Log"))),
         source.get(str(log.metadata.get("source")), ""),
         "" if log.complete else "cut short",
     ]
     return ", ".join(filter(None, parts))
 
 
-def _notes(faults: list[Event], gaps: list[tuple[float, float]], line_length: int) -> str:
+def _notes(log: Log, faults: list[Event], gaps: list[tuple[float, float]], line_length: int) -> str:
     notes = [
-        textwrap.fill(f"Fault at {it.t:.3f} s: {_label(it.text, 300)}", line_length)
+        textwrap.fill(f"Fault at {it.t:.3f} s: {label(it.text, 300)}", line_length)
         for it in faults[:_MAX_FAULTS_LISTED]
     ]
     if len(faults) > _MAX_FAULTS_LISTED:
         notes.append(f"And {len(faults) - _MAX_FAULTS_LISTED} more.")
-    if gaps:
+    if gaps and log.metadata.get("thinned"):
+        notes.append(
+            "Grey: some or all of the board's frames were lost. `torklet plot` has detail."
+        )
+    elif gaps:
         lost_s = sum(end_s - start_s for start_s, end_s in gaps)
         notes.append(f"Grey: no data from the board, for {lost_s:.3g} s in {len(gaps)} gap(s).")
     return "\n".join(notes)
 
 
-def _label(text: str, length: int = 48) -> str:
+def label(text: str, length: int = 48) -> str:
     text = " ".join(plain_text(text).split())
     return text if len(text) <= length else text[: length - 1] + "…"

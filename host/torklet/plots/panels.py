@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from torklet.logs import Log
+from torklet.logs.format import joint_names
 
 Role = Literal["value", "target", "truth"]
 
 _AXES = ("x", "y", "z")
 _ANGLES = ("roll", "pitch", "yaw")
-_JOINT_FIELDS = ("target", "position", "velocity", "effort")
-_NOT_JOINTS = ("imu", "truth", "controller", "sensors", "loop", "link")
 _TROUBLE_COUNTS = ("loop.overruns", "loop.dropped_frames", "link.bad_frames")
 _SENSORS = {"Gyroscope": "imu.g", "Accelerometer": "imu.a", "Compass": "imu.m"}
 _LINES_PER_PANEL = 6
@@ -56,14 +55,7 @@ class _Chooser:
         self._columns = {it.name: it for it in log.columns[3:] if log.table[it.name].notna().any()}
 
     def add_joints(self) -> None:
-        parts = (name.removeprefix("truth.").rpartition(".") for name in self._columns)
-        joints = list(
-            dict.fromkeys(
-                joint
-                for joint, _, field in parts
-                if field in _JOINT_FIELDS and joint.partition(".")[0] not in _NOT_JOINTS
-            )
-        )
+        joints = joint_names(self._columns)
         for joint in joints:
             target = Trace(f"{joint}.target", "target", 1, "target")
             velocity = Trace(f"{joint}.velocity", "velocity", 0)
