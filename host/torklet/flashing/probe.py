@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from torklet.bundle.build import Bundle
 from torklet.errors import TorkletError
 from torklet.flashing.repl import Repl
-from torklet.link.ports import SerialPort
+from torklet.link.prompt import open_firmware_port
 from torklet.link.wording import fault_text
 from torklet.robot.folder import Robot
 from torklet.runs.board import Board
@@ -39,7 +39,7 @@ class Probe:
 
 
 def probe(robot: Robot, bundle: Bundle, port: str) -> Probe:
-    with Board(SerialPort(port), robot) as board:
+    with Board(open_firmware_port(port), robot) as board:
         require_bundle(board, robot, bundle, port)
         description = board._description
     with Repl(port) as repl:
@@ -66,11 +66,13 @@ def probe(robot: Robot, bundle: Bundle, port: str) -> Probe:
     lines += [("device", f"{title}: {'ok' if ok else 'NO ANSWER'}") for title, ok in devices]
     lines += [("warning", line.removeprefix("warning: ")) for line in report.warnings.splitlines()]
 
-    problems = [
-        f"{title} does not answer. Check its wiring and power." for title, ok in devices if not ok
-    ]
+    problems, silent = [], [title for title, ok in devices if not ok]
     if report.fault and report.fault not in (codes.DEVICE_MISSING, codes.DEVICE_SILENT):
         problems.append(fault_text(report.fault, report.subject, description))
+        # A bus of servos is one device, and its alarm tells which of them is to blame.
+        blamed_key = problems[0].partition(" (")[0]
+        silent = [title for title in silent if blamed_key not in title]
+    problems += [f"{title} does not answer. Check its wiring and power." for title in silent]
     if report.overruns > description.rate_hz / 100:
         fitting_hz = int(0.7e6 / report.worst_tick_us)  # an armed tick is longer
         problems.append(f"The loop overruns even when disarmed. Try rate_hz = {fitting_hz}.")

@@ -2,14 +2,14 @@
 
 from torklet.bundle.build import Bundle, build_bundle
 from torklet.errors import TorkletError
-from torklet.link.ports import SerialPort
+from torklet.link.prompt import open_firmware_port
 from torklet.robot.folder import Robot, load_robot
 from torklet.runs.board import Board
 
 
 def open_real_board(robot: Robot, bundle: Bundle, port: str) -> Board:
     """Parameters start from the folder's values, as on a virtual board, whatever came before."""
-    board = Board(SerialPort(port), robot)
+    board = Board(open_firmware_port(port), robot)
     try:
         require_bundle(board, robot, bundle, port)
         for parameter in bundle.description.parameters:
