@@ -1,13 +1,13 @@
 """Puts the robot folder's trajectories into the board's pool, as far as they fit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from torklet.bundle.image import Image, record
 from torklet.errors import InputError
 from torklet.link.description import JointEntry, TrajectoryEntry
 from torklet.motion.frames import Frames, frame_rate_hz, resample
-from torklet.motion.keyframes import pick_keyframes
+from torklet.motion.keyframes import Keyframes, peak_speed, pick_keyframes
 from torklet.robot.folder import Robot
 from torklet.robot.settings import Playback
 from torklet.tables import read_table
@@ -17,6 +17,7 @@ _POOL_SHARE_OF_HEAP = 0.25
 _KEPT_FOR_UPLOADS = 0.25  # of the pool
 _UPLOAD_SLOTS = 2
 _MOST_BUNDLED = 30
+_SPEED_TOLERANCE = 1.01  # keyframes are rounded
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Pool:
     words: int
     slots: int
     entries: list[TrajectoryEntry]
+    doubts: list[str]
 
 
 def add_trajectories(image: Image, robot: Robot, joints: Sequence[JointEntry]) -> Pool:
@@ -36,12 +38,15 @@ def add_trajectories(image: Image, robot: Robot, joints: Sequence[JointEntry]) -
     data = bytes(4 * most_columns)  # the row in which a ramp's starting pose is kept
     records: list[list[int]] = []
     entries: list[TrajectoryEntry] = []
+    doubts: list[str] = []
 
     hostless = settings.standalone.play if settings.standalone else None
     files = robot.trajectory_files()
     for name in sorted(files, key=lambda name: (name != hostless, name != settings.run.play)):
         how = settings.trajectories.get(name, Playback())
         keyframes = pick_keyframes(read_table(files[name]), joints)
+        if how.interpolation != "step":
+            doubts += _overspeeds(name, keyframes, robot, joints)
         frames = resample(keyframes, joints, how, frame_rate_hz(how, settings.rate_hz))
         room = int(pool_words * (1 - _KEPT_FOR_UPLOADS)) - len(data) // 4
         if frames.words <= room and len(entries) < _MOST_BUNDLED:
@@ -58,7 +63,20 @@ def add_trajectories(image: Image, robot: Robot, joints: Sequence[JointEntry]) -
             )
     image.add_records("slots", [*records, *[[0] * size] * _UPLOAD_SLOTS])
     image.add("playback", [0] * (playback.COLUMNS + most_columns))
-    return Pool(data, pool_words, len(records) + _UPLOAD_SLOTS, entries)
+    return Pool(data, pool_words, len(records) + _UPLOAD_SLOTS, entries, doubts)
+
+
+def _overspeeds(
+    name: str, keyframes: Keyframes, robot: Robot, joints: Sequence[JointEntry]
+) -> Iterator[str]:
+    for track in keyframes.tracks:
+        joint, (speed, at_s) = joints[track.joint], peak_speed(track)
+        limit = robot.settings.joints[joint.name].speed_limit
+        if speed > limit * _SPEED_TOLERANCE:
+            yield (
+                f"In the trajectory {name}, {joint.name} would need {speed:.3g} {joint.unit}/s at"
+                f" t = {at_s:g} s, and is limited to {limit:.3g}. Slow it down, or raise max_speed."
+            )
 
 
 def _slot_record(frames: Frames, offset_words: int, size: int) -> list[int]:

@@ -37,7 +37,9 @@ def flash(
     from torklet.link.discovery import choose_port
 
     loaded = options.load(robot, settings)
-    build_bundle(loaded)  # its checks come before any port is chosen, or any board erased
+    # The checks come before any port is chosen, or any board erased.
+    for doubt in build_bundle(loaded).budget.doubts:
+        complain(doubt)
     port = choose_port(port) if image is None else _install_micropython(loaded, port, image, yes)
     with progress_bar("Flashing") as progress:
         flashed = flashing.flash(loaded, port, progress, say)

@@ -48,7 +48,7 @@ def check(
         say_pairs(found.lines)
         if found.problems:
             raise TorkletError("\n".join(found.problems))
-    say("No problem found.")
+    say("No other problem found." if bundle.budget.doubts else "No problem found.")
 
 
 def _try_controller(robot: "Robot") -> None:

@@ -55,6 +55,15 @@ def pick_keyframes(table: Table, joints: Sequence[JointEntry]) -> Keyframes:
     return Keyframes(tracks, float(times_s[-1]), [] if _is_log(table) else unused)
 
 
+def peak_speed(track: Track) -> tuple[float, float]:
+    """The highest speed that a track asks for, and when. Two keyframes at one time are a jump."""
+    speeds = np.abs(track.values) * (track.field == codes.VELOCITY)
+    if track.field == codes.POSITION:
+        spans_s = np.diff(track.times_s)
+        speeds[:-1] = np.abs(np.diff(track.values)) / np.where(spans_s > 0, spans_s, np.inf)
+    return float(speeds.max()), float(track.times_s[speeds.argmax()])
+
+
 def _is_log(table: Table) -> bool:
     return "tick" in table.frame and "state" in table.frame
 
