@@ -1,6 +1,7 @@
 """Builds a robot folder around an MJCF or a URDF."""
 
 import re
+import warnings
 import xml.etree.ElementTree as ET
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,13 @@ from torklet_sim.rig import DISABLED_GROUP
 
 def import_model(path: Path, folder: Path) -> list[str]:
     """Returns notes on whatever had to be assumed or changed."""
+    with warnings.catch_warnings(record=True) as caught:  # MuJoCo repeats its own at each compile
+        warnings.simplefilter("always", UserWarning)
+        notes = _import(path, folder)
+    return [*dict.fromkeys(str(warning.message) for warning in caught), *notes]
+
+
+def _import(path: Path, folder: Path) -> list[str]:
     notes: list[str] = []
     assets = Assets()
     try:
@@ -61,12 +69,12 @@ def _read(path: Path, assets: Assets, notes: list[str]) -> tuple[Any, dict[str, 
             f"{path} is a xacro template. Expand it first, with `xacro {path.name} > robot.urdf`"
             " (from ROS, or `pip install xacro`)."
         )
-    if re.search(r"<mujoco[\s>]", uncommented) and not re.search(r"<robot[\s>]", uncommented):
+    if re.search(r"<mujoco\b", uncommented) and not re.search(r"<robot\b", uncommented):
         return mjcf.read_mjcf(path, text, assets), {}
     # Simulators' own tags often have prefixes that were never declared.
     plain = re.sub(r"(</?\w+):", r"\1_", re.sub(r"\sxmlns=\"[^\"]*\"", "", text))
     try:
-        root = ET.fromstring(plain.lstrip())
+        root = ET.fromstring(plain.strip(" \t\r\n\0"))
     except ET.ParseError as error:
         raise InputError(f"{path} is no MJCF or URDF, or its XML is damaged: {error}.") from None
     if root.tag != "robot":

@@ -12,8 +12,8 @@ from torklet_sim.engine import mujoco
 from torklet_sim.physics import Floats
 
 _Transmission = mujoco.mjtTrn
-_ON_JOINTS = (_Transmission.mjTRN_JOINT, _Transmission.mjTRN_JOINTINPARENT)
-_THROUGH_LINKAGES = (_Transmission.mjTRN_TENDON, _Transmission.mjTRN_SLIDERCRANK)
+_ON_JOINTS = (int(_Transmission.mjTRN_JOINT), int(_Transmission.mjTRN_JOINTINPARENT))
+_THROUGH_LINKAGES = (int(_Transmission.mjTRN_TENDON), int(_Transmission.mjTRN_SLIDERCRANK))
 _POSES = 200
 _RANK_TOLERANCE = 1e-4  # a loop that was drawn by hand closes only roughly
 _OPEN_SLIDE_M = 0.5  # how far a slide with no limits is taken to go, each way
@@ -42,7 +42,7 @@ def driven_joints(model: Any) -> list[int]:
     """The hinges and slides that have actuators. If none has, all that can move independently."""
     data = at_start(model)
     movable = [j for j in range(model.njnt) if len(model.joint(j).qpos0) == 1]
-    on_joints = np.isin(model.actuator_trntype, [int(kind) for kind in _ON_JOINTS])
+    on_joints = np.isin(model.actuator_trntype, _ON_JOINTS)
     driven = [j for j in movable if j in model.actuator_trnid[on_joints, 0]]
     pulled = _moments(model, data)[linkage_actuators(model)].any(axis=0)
     candidates = [j for j in movable if pulled[model.jnt_dofadr[j]] and j not in driven]

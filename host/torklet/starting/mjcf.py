@@ -41,9 +41,8 @@ def read_mjcf(path: Path, text: str, assets: Assets) -> Any:
                 asset.file = copy(asset.file, *folders)
             if kind == "textures":
                 asset.cubefiles = [name and copy(name, *folders) for name in asset.cubefiles]
-            if hasattr(asset, "compiler"):
-                setattr(asset.compiler, key, "")
-    spec.meshdir = spec.texturedir = ""
+    for owner in (spec, *spec.meshes, *spec.textures):
+        owner.compiler.meshdir = owner.compiler.texturedir = ""
     spec.strippath = False
     spec.assets = assets.files
     return spec
@@ -66,7 +65,8 @@ def set_start(spec: Any, notes: list[str]) -> None:
     if keys:
         chosen = keys.index("home") if "home" in keys else 0
         pose = model.key_qpos[chosen].copy()
-        notes.append(f"It starts in the pose of the keyframe {keys[chosen] or chosen}.")
+        if (pose != model.qpos0).any():
+            notes.append(f"It starts in the pose of the keyframe {keys[chosen] or chosen}.")
     for joint in map(model.joint, range(model.njnt)):
         if joint.limited[0] and len(joint.qpos0) == 1:
             pose[joint.qposadr] = np.clip(pose[joint.qposadr], *joint.range)

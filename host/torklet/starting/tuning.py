@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from torklet.starting.mechanics import Load, Mechanics
+from torklet_sim.physics import Floats
 
 _DELAY_TICKS = 2  # a reading is a tick old, and the command takes another to arrive
 _TICKS_PER_FILTER_CYCLE = 5
@@ -29,10 +30,11 @@ class _Motion:
     speed: float
     acceleration: float
     rotor_acceleration: float  # with no load; about that of the bundled robots' gearmotors
+    sag: float  # the most that its load should move it against kp alone
 
 
-_HINGE = _Motion(speed=5.0, acceleration=10.0, rotor_acceleration=400.0)
-_SLIDE = _Motion(speed=0.5, acceleration=3.0, rotor_acceleration=40.0)
+_HINGE = _Motion(speed=5.0, acceleration=10.0, rotor_acceleration=400.0, sag=0.1)
+_SLIDE = _Motion(speed=0.5, acceleration=3.0, rotor_acceleration=40.0, sag=0.01)
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,20 @@ def velocity_filter_hz(rate_hz: int) -> float:
 def tune(mechanics: Mechanics, speed_limits: list[float | None], rate_hz: int) -> list[Drive]:
     loads = mechanics.loads
     motors = [_size_motor(load, speed) for load, speed in zip(loads, speed_limits, strict=True)]
-    mobilities = mechanics.mobilities(np.array([rotor for _, _, rotor in motors]))
+    efforts, speeds, typical_rotors = np.array(motors).T
 
+    # A model's own armature stands for the rotor, unless it is too light to allow a usable kp.
+    armatures = np.array([load.armature for load in loads])
+    kp, _, _ = _gains(mechanics, np.where(armatures, 0, typical_rotors), rate_hz)
+    sags = [load.holding_effort / _motion(load).sag for load in loads] > kp
+    rotors = np.where(sags | (armatures == 0), np.maximum(typical_rotors - armatures, 0), 0)
+
+    columns = (loads, efforts, speeds, rotors, *_gains(mechanics, rotors, rate_hz))
+    return [Drive(*row) for row in zip(*columns, strict=True)]
+
+
+def _gains(mechanics: Mechanics, rotors: Floats, rate_hz: int) -> tuple[Floats, Floats, Floats]:
+    mobilities = mechanics.mobilities(rotors)
     delay_s = _DELAY_TICKS / rate_hz + 1 / (math.tau * velocity_filter_hz(rate_hz))
     crossover_rad_s = _DELAY_PHASE_RAD / delay_s
     lightest = 1 / mobilities.diagonal(axis1=1, axis2=2).max(axis=0)
@@ -63,17 +77,20 @@ def tune(mechanics: Mechanics, speed_limits: list[float | None], rate_hz: int) -
 
     stiffness_rad_s = crossover_rad_s / _CROSSOVER_RATIO
     slowest_rad_s = crossover_rad_s * modes.min() / modes.max()
-    kp = (kd + [load.damping for load in loads]) * stiffness_rad_s
-    ki = kp * min(stiffness_rad_s, slowest_rad_s) / _CROSSOVER_RATIO
-    return [Drive(load, *motors[i], kp[i], kd[i], ki[i]) for i, load in enumerate(loads)]
+    kp = (kd + [load.damping for load in mechanics.loads]) * stiffness_rad_s
+    return kp, kd, kp * min(stiffness_rad_s, slowest_rad_s) / _CROSSOVER_RATIO
+
+
+def _motion(load: Load) -> _Motion:
+    return _SLIDE if load.is_slide else _HINGE
 
 
 def _size_motor(load: Load, speed_limit: float | None) -> tuple[float, float, float]:
     """Its effort, speed and rotor's inertia."""
-    motion = _SLIDE if load.is_slide else _HINGE
+    motion = _motion(load)
     needed = load.holding_effort + load.inertia * motion.acceleration + load.damping * motion.speed
     needed = max(_EFFORT_MARGIN * needed, _WEAKEST_EFFORT)
     effort = needed if math.isinf(load.effort_limit) else load.effort_limit
     effort = min(effort, _MOST_SPARE_EFFORT * needed, _STRONGEST_EFFORT)
-    rotor_inertia = 0.0 if load.armature else min(needed, effort) / motion.rotor_acceleration
+    rotor_inertia = min(needed, effort) / motion.rotor_acceleration
     return effort, min(speed_limit or motion.speed, 100 * motion.speed), rotor_inertia

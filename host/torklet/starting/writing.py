@@ -151,7 +151,7 @@ def _actuator(name: str, drive: Drive, uart: int, servo_id: int | None) -> list[
         lines += ['driver = "dynamixel"', 'mode = "current"', f'bus = "uart{uart}"']
         lines += [f"id = {servo_id}", "reply_delay_us = 0"]
         lines.append(f"stall_torque = {drive.effort:.4g}  # {origin}")
-    rotor = "the model has its own armature" if load.armature else "a guess, from the load"
+    rotor = "a guess, from the load" if drive.rotor_inertia else "the model has its own armature"
     return [
         *lines,
         f"no_load_speed = {_SPEED_MARGIN * drive.speed:.4g}",
