@@ -47,6 +47,7 @@ class SerialPort:
 
     def __init__(self, name: str) -> None:
         self.name = name
+        self._unread = b""
         try:
             self._serial = serial.serial_for_url(
                 name, BAUD_RATE, do_not_open=True, timeout=0.002, write_timeout=1, exclusive=True
@@ -74,7 +75,12 @@ class SerialPort:
                 data += self._serial.read(waiting)
         except OSError as error:
             raise self._lost(error) from None
+        data, self._unread = self._unread + data, b""
         return bytes(data)
+
+    def unread(self, data: bytes) -> None:
+        """Have the next `read` begin with this."""
+        self._unread = data
 
     def close(self) -> None:
         with suppress(OSError):  # a pty has no such line, and an unplugged board has none left

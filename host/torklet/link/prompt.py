@@ -40,4 +40,5 @@ def _ask(port: SerialPort, keys: bytes, answers: tuple[bytes, ...], wait_s: floa
         for answer in answers:
             if answer in heard:
                 return answer
+    port.unread(heard)  # it may say why the firmware does not start
     return None
