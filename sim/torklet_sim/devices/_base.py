@@ -17,6 +17,7 @@ PinName = StrictInt | StrictStr
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=-1e9, le=1e9)]
 NonNegative = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=0, le=1e9)]
 Positive = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=1e-9, le=1e9)]
+Share = Annotated[float, Field(strict=True, ge=0, lt=1)]
 Byte = Annotated[int, Field(strict=True, ge=0, le=0xFF)]
 Vector = tuple[Number, Number, Number]
 

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, TypeVar
 
@@ -16,10 +16,12 @@ from torklet_sim.devices._base import (
     NonNegative,
     Number,
     Positive,
+    Share,
     setting_name,
 )
-from torklet_sim.devices._gearbox import load_joint
+from torklet_sim.devices._gearbox import LoadFriction, load_joint
 from torklet_sim.devices._servo_bus_motor import Motor
+from torklet_sim.devices._servo_presets import Preset
 from torklet_sim.errors import SetupError
 from torklet_sim.guest.wire import UART_BITS_PER_BYTE
 from torklet_sim.rig import Rig
@@ -70,10 +72,13 @@ class ServoSim:
     echo: Flag = False  # the bus's adapter hands the board its own bytes
     hardware_error: Byte = 0  # flags, as in the servo's manual…
     hardware_error_s: NonNegative = 0.0  # …and when they appear
-    # At the output shaft. The defaults depend on the model, and are assumed.
+    # At the output shaft. The model's preset gives the defaults.
+    gain: Positive | None = None  # duty per rad of error, for each unit of its P gain
     rotor_inertia: NonNegative | None = None  # kg·m²
     friction: NonNegative | None = None  # N·m, dry
-    damping: NonNegative = 0.0  # N·m·s/rad, besides the back-EMF
+    load_friction: Share | None = None  # more of it, as a share of the motor's torque
+    damping: NonNegative | None = None  # N·m·s/rad, besides the back-EMF
+    delay_s: NonNegative | None = None  # from a command until the motor obeys it
 
 
 SettingsT = TypeVar("SettingsT", bound=ServoSettings)
@@ -99,8 +104,8 @@ class BusServo(Device[SettingsT, ServoSim]):
         """A reply."""
 
     @abstractmethod
-    def gearbox(self) -> tuple[float, float]:
-        """The default rotor inertia and friction."""
+    def preset(self) -> Preset:
+        """Its mechanics, where the `sim` table is silent."""
 
     @abstractmethod
     def manufacture(self) -> None:
@@ -125,20 +130,27 @@ class BusServo(Device[SettingsT, ServoSim]):
         """Raise hardware errors."""
 
     def fit(self, rig: Rig) -> None:
-        settings, sim, part = self.settings, self.sim, self.part
+        preset, part = self.preset(), self.part
+        self.mechanics = mechanics = preset._replace(
+            **{key: value for key, value in part.sim.items() if key in preset._fields}
+        )
+        self.settings = settings = replace(
+            self.settings,
+            **{
+                key: getattr(self.settings, key) * factor
+                for key, factor in preset.spec_factors().items()
+                if key not in part.sim
+            },
+        )
         if settings.bus not in rig.hardware.buses:
             raise SetupError(f"{setting_name(part, 'bus')} names no bus. Declare it under [buses].")
         if settings.baud_rate not in self.BAUD_RATES:
             rates = ", ".join(map(str, sorted(self.BAUD_RATES)))
             raise SetupError(f"{setting_name(part, 'baud_rate')} must be one of {rates}.")
         self._bus = rig.hardware.buses[settings.bus]
-        inertia, friction = self.gearbox()
-        load_joint(
-            rig.joint(part.joint, part.key),
-            inertia if sim.rotor_inertia is None else sim.rotor_inertia,
-            sim.damping,
-            friction if sim.friction is None else sim.friction,
-        )
+        joint = rig.joint(part.joint, part.key)
+        load_joint(joint, mechanics.rotor_inertia, mechanics.damping, mechanics.friction)
+        self._gears = LoadFriction(rig, part.joint, part.key, mechanics.load_friction)
         self.motor = Motor(
             rig,
             part.key,
@@ -147,12 +159,14 @@ class BusServo(Device[SettingsT, ServoSim]):
             no_load_speed=settings.no_load_speed,
             zero=settings.zero,
             is_reversed=settings.reversed,
+            delay_s=mechanics.delay_s,
         )
 
     def connect(self, world: "World") -> None:
         settings, sim = self.settings, self.sim
         self.physics = world.physics
         self.motor.connect(world.physics)
+        self._gears.connect(world.physics)
         self.connected = sim.connected
         self.replies_to_drop = 0
         self.eeprom_writes = 0

@@ -23,6 +23,7 @@ from torklet_sim.devices._servo_bus import (
     ServoSettings,
     ServoSim,
 )
+from torklet_sim.devices._servo_presets import XL330, XM430, Preset
 from torklet_sim.errors import SimulationError
 
 MODEL_NUMBER, FIRMWARE = Register(0, 2), Register(6)
@@ -56,13 +57,12 @@ class _Build(NamedTuple):
     p_gain: int
     shutdown: int
     decivolts: int
-    rotor_inertia: float  # assumed
-    friction: float  # assumed
+    preset: Preset
 
 
 _BUILDS = {
-    "XM430-W350": _Build(1193, 800, 52, 120, 0.012, 0.05),
-    "XL330": _Build(1750, 400, 53, 50, 0.002, 0.01),
+    "XM430-W350": _Build(1193, 800, 52, 120, XM430),
+    "XL330": _Build(1750, 400, 53, 50, XL330),
 }
 
 
@@ -116,9 +116,8 @@ class Model(BusServo[Settings]):
         packet = _HEADER + bytes([0, servo_id]) + (len(body) + 2).to_bytes(2, "little") + body
         return packet + _crc(packet)
 
-    def gearbox(self) -> tuple[float, float]:
-        build = _BUILDS[self.settings.model]
-        return build.rotor_inertia, build.friction
+    def preset(self) -> Preset:
+        return _BUILDS[self.settings.model].preset
 
     def manufacture(self) -> None:
         settings = self.settings
@@ -259,16 +258,17 @@ class Model(BusServo[Settings]):
         if not self.get(TORQUE):
             self.motor.release()
             return
-        mode, gain = self.get(MODE), self.get(POSITION_P) / 128 / RAD_PER_COUNT
+        mode, duty_per_rad = self.get(MODE), self.get(POSITION_P) * self.mechanics.gain
         duty = abs(self.get(GOAL_PWM, signed=True)) / _FULL_PWM
         torque = self.get(GOAL_CURRENT, signed=True) * self._torque_step
         goal = (self.get(GOAL_POSITION, signed=True) + self._origin()) * RAD_PER_COUNT
         if mode == _CURRENT_MODE:
             self.motor.push(torque, duty)
         elif mode == _LIMITED_MODE:
-            self.motor.follow(goal, gain * self._torque_step, duty, abs(torque))
+            stiffness = self.get(POSITION_P) / 128 / RAD_PER_COUNT * self._torque_step
+            self.motor.follow(goal, stiffness, duty, abs(torque))
         elif mode in (_ONE_TURN_MODE, _MULTI_TURN_MODE):
-            self.motor.follow(goal, gain * self.settings.stall_torque / _FULL_PWM, duty)
+            self.motor.follow(goal, duty_per_rad * self.settings.stall_torque, duty)
         else:
             raise SimulationError(f"{self.part.key}: mode {mode} has no model. Use 0, 3, 4 or 5.")
         if not self._is_watching:

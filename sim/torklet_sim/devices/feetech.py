@@ -19,6 +19,7 @@ from torklet_sim.devices._servo_bus import (
     ServoSettings,
     ServoSim,
 )
+from torklet_sim.devices._servo_presets import STS3215, Preset
 from torklet_sim.errors import SimulationError
 
 MODEL_NUMBER, ID, BAUD_CODE, REPLY_DELAY = Register(3, 2), Register(5), Register(6), Register(7)
@@ -31,7 +32,6 @@ VOLTAGE, TEMPERATURE = Register(62), Register(63)
 _HEADER = b"\xff\xff"
 _WORD_SIGN, _OFFSET_SIGN, _LOAD_SIGN = 1 << 15, 1 << 11, 1 << 10
 _FULL_DUTY = 1000
-_DUTY_PER_GAIN_COUNT = 0.25 / _FULL_DUTY  # assumed: the factory gain saturates at 11° of error
 
 Settings = ServoSettings
 Sim = ServoSim
@@ -68,8 +68,8 @@ class Model(BusServo[Settings]):
         body = bytes([servo_id, len(data) + 2, error | self._errors]) + data
         return _HEADER + body + bytes([~sum(body) & 0xFF])
 
-    def gearbox(self) -> tuple[float, float]:
-        return 0.02, 0.05
+    def preset(self) -> Preset:
+        return STS3215
 
     def manufacture(self) -> None:
         self._unsaved: dict[int, int] = {}  # what the EEPROM holds, where the table differs
@@ -135,7 +135,7 @@ class Model(BusServo[Settings]):
         goal = _decode(self.get(GOAL_POSITION), _WORD_SIGN)
         goal = max(self.get(MIN_ANGLE), min(self.get(MAX_ANGLE), goal))
         error = goal * RAD_PER_COUNT - self._angle() % math.tau
-        duty_per_rad = self.get(POSITION_P) * _DUTY_PER_GAIN_COUNT / RAD_PER_COUNT
+        duty_per_rad = self.get(POSITION_P) * self.mechanics.gain
         self.motor.follow(
             self.motor.angle + error,
             duty_per_rad * self.settings.stall_torque,

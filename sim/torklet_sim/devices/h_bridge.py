@@ -6,10 +6,11 @@ high drives, both high brake, and both low leave the winding open. A TB6612 also
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
-from torklet_sim.devices._base import Device, Flag, NonNegative, PinName, Positive
-from torklet_sim.devices._gearbox import load_joint
+from torklet_sim.devices._base import Device, Flag, NonNegative, PinName, Positive, Share
+from torklet_sim.devices._gearbox import LoadFriction, load_joint
 from torklet_sim.physics import Actuator
 from torklet_sim.rig import Rig
 
@@ -35,16 +36,21 @@ class Sim:
     rotor_inertia: NonNegative = 0.0  # kg·m²: the rotor's own, times the gear ratio squared
     damping: NonNegative = 0.0  # N·m·s/rad
     friction: NonNegative = 0.0  # N·m, dry
+    load_friction: Share = 0.0  # more of it, as a share of the motor's torque
+    delay_s: NonNegative = 0.0  # from the pins to the torque
 
 
 class Model(Device[Settings, Sim]):
     def fit(self, rig: Rig) -> None:
         joint = rig.joint(self.part.joint, self.part.key)
         load_joint(joint, self.sim.rotor_inertia, self.sim.damping, self.sim.friction)
+        self._gears = LoadFriction(rig, self.part.joint, self.part.key, self.sim.load_friction)
         rig.add_actuator(self.part.key, joint)
 
     def connect(self, world: "World") -> None:
         settings, listen = self.settings, world.wiring.listen
+        self._physics = world.physics
+        self._gears.connect(world.physics)
         self._motor = Actuator(world.physics, self.part.key)
         self._forward_torque = settings.stall_torque * (-1 if settings.reversed else 1)
         self._back_emf_drag = settings.stall_torque / settings.no_load_speed
@@ -56,5 +62,8 @@ class Model(Device[Settings, Sim]):
         in1, in2 = self._in1.duty, self._in2.duty
         supply_share = in1 - in2 if self._pwm is None else (in1 - in2) * self._pwm.duty
         closed_share = in1 if in1 > in2 else in2  # back-EMF drags only through a closed winding
+        self._physics.call_after(self.sim.delay_s, partial(self._drive, supply_share, closed_share))
+
+    def _drive(self, supply_share: float, closed_share: float) -> None:
         self._motor.effort.set(self._forward_torque * supply_share)
         self._motor.per_velocity.set(-self._back_emf_drag * closed_share)

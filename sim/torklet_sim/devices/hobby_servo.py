@@ -12,8 +12,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from torklet_sim.devices._base import Device, NonNegative, Number, PinName, Positive, setting_name
-from torklet_sim.devices._gearbox import load_joint
+from torklet_sim.devices._base import (
+    Device,
+    NonNegative,
+    Number,
+    PinName,
+    Positive,
+    Share,
+    setting_name,
+)
+from torklet_sim.devices._gearbox import LoadFriction, load_joint
 from torklet_sim.errors import SetupError
 from torklet_sim.physics import Actuator
 from torklet_sim.rig import Rig
@@ -45,6 +53,8 @@ class Sim:
     damping: NonNegative = 1.404e-6 * 55.5**2  # N·m·s/rad: the motor's, through the gears
     rotor_inertia: NonNegative = 3e-4  # kg·m²; assumed
     friction: NonNegative = 0.0  # N·m, dry
+    load_friction: Share = 0.0  # more of it, as a share of the motor's torque
+    delay_s: NonNegative = 0.0  # from a pulse's end until it is followed
     dead_band_us: NonNegative = 4.0  # a smaller change of pulse is ignored; assumed
     hold_s: NonNegative = 0.04  # from the first missing pulse until it goes limp; assumed
 
@@ -57,11 +67,13 @@ class Model(Device[Settings, Sim]):
         self._torque_per_volt = sim.torque_constant / sim.resistance
         joint = rig.joint(self.part.joint, key)
         load_joint(joint, sim.rotor_inertia, sim.damping, sim.friction)
+        self._gears = LoadFriction(rig, self.part.joint, key, sim.load_friction)
         rig.add_actuator(key, joint, effort_limit=self._torque_per_volt * sim.voltage_limit)
         rig.add_actuator(f"{key}:back_emf", joint)
 
     def connect(self, world: "World") -> None:
         self._physics = world.physics
+        self._gears.connect(world.physics)
         self._loop = Actuator(world.physics, self.part.key)
         self._back_emf = Actuator(world.physics, f"{self.part.key}:back_emf")
         self._signal = world.wiring.listen(self.settings.pin, self._await_frame)
@@ -87,10 +99,12 @@ class Model(Device[Settings, Sim]):
         width_us = signal.duty * 1e6 / signal.frequency_hz if pulsing else 0.0
         if self._shortest_us <= width_us <= self._longest_us:
             self._limp_at_us = math.inf
-            physics.call_at(physics.now_us + width_us, partial(self._follow, width_us))
+            due_us = physics.now_us + width_us + self.sim.delay_s * 1e6
+            physics.call_at(due_us, partial(self._follow, width_us))
         elif self._limp_at_us == math.inf:
             # A pulse may still be on its way; going limp must come after it.
-            self._limp_at_us = physics.now_us + max(self.sim.hold_s * 1e6, self._longest_us)
+            on_its_way_us = self._longest_us + self.sim.delay_s * 1e6
+            self._limp_at_us = physics.now_us + max(self.sim.hold_s * 1e6, on_its_way_us)
             physics.call_at(self._limp_at_us, self._time_out)
 
     def _follow(self, width_us: float) -> None:
