@@ -1,0 +1,1 @@
+"""Identifies a servo or a motor from recordings of it."""
