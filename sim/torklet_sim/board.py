@@ -14,19 +14,22 @@ from typing import Any, Self
 
 from torklet_sim.chips import load_chip
 from torklet_sim.errors import SimulationError
+from torklet_sim.faults.schedule import Schedule
 from torklet_sim.guest import wire
-from torklet_sim.guest_process import GuestProcess
+from torklet_sim.guest_process import GuestProcess, GuestStuckError
 from torklet_sim.hardware import Hardware
 from torklet_sim.interpreter import Interpreter, find_interpreter
 from torklet_sim.peripherals import Peripherals, RefusedError
-from torklet_sim.serial_link import SerialLine
+from torklet_sim.serial_link import Cable
 from torklet_sim.storage import Storage
 from torklet_sim.watchdog import Watchdog
+from torklet_sim.wiring import I2cHeldError
 from torklet_sim.world import World
 
 # A watchdog this short is the one sign of arming that shows while the motors still push nothing.
 _ARMED_WATCHDOG_MS = 1000
 _USB_RETRY_NS = 1_000_000  # how soon bytes that found no room are offered again
+_FOR_EVER_NS = 1 << 61
 
 
 class VirtualBoard:
@@ -37,6 +40,7 @@ class VirtualBoard:
     """
 
     _guest: GuestProcess
+    _stalled_until_ns: int
     _held_record: tuple[int, int, int, int] | None  # the guest's first from beyond the present
 
     def __init__(
@@ -50,14 +54,21 @@ class VirtualBoard:
         interactive: bool = False,
     ) -> None:
         self._is_interactive = interactive
+        self.hardware = hardware
         self._chip = load_chip(hardware.chip)
         self.world = world or World(hardware, seed, held=True)
         self._holds_robot = world is None
         self.interpreter = interpreter or find_interpreter()
         self._random = random.Random(seed)
         self._unique_id = list(self._random.randbytes(6))
-        self._to_board = SerialLine(self._chip.link_bytes_per_s)
-        self._to_host = SerialLine(self._chip.link_bytes_per_s)
+        is_usb = not self._chip.input_overflows
+        self.cable = Cable(self._chip.link_bytes_per_s, has_flow_control=is_usb)
+        self._to_board, self._to_host = self.cable.to_board, self.cable.to_host
+        self.faults = Schedule(self)
+        self.fault_random = random.Random(f"faults {seed}")  # leaves the other noise as it was
+        for bus in hardware.buses.values():
+            if bus.kind == "i2c":  # the resistors on the pins that the chip fixes
+                self.world.wiring.pull_up(self._chip.buses["i2c"].get(bus.id, {}).values())
         self._watchdog = Watchdog()
         self._now_ns = 0
         self._is_usable = True
@@ -104,11 +115,17 @@ class VirtualBoard:
 
     def power_cycle(self) -> None:
         """Cut the board's supply, and restore it. Only its files are kept."""
+        self._to_host.clear()
         self._hard_reset(self._now_ns, wire.POWER_ON_RESET)
+
+    def stall(self, duration_s: float) -> None:
+        """Stop the program for that long, or until a reset. Its peripherals carry on."""
+        end_ns = round(min(self._now_ns + duration_s * 1e9, _FOR_EVER_NS))
+        self._stalled_until_ns = max(self._stalled_until_ns, end_ns)
 
     def write(self, data: bytes) -> None:
         """Start sending to the board, behind whatever is still on its way."""
-        self._to_board.send(self._now_ns, bytes(data))
+        self.cable.write(self._now_ns, bytes(data))
 
     def run_until(self, time_s: float) -> bytes:
         """Advance to that time, and return the bytes that reached the host meanwhile."""
@@ -116,20 +133,14 @@ class VirtualBoard:
             raise SimulationError("The virtual board has stopped; start a new one.")
         with _interrupt_deferred():
             self._is_usable = False  # an exception leaves the guest in mid-request
-            self._now_ns = now_ns = max(self._now_ns, round(time_s * 1e6) * 1000)
-            record, handlers = self._held_record or self._guest.read_record(), self._handlers
-            watchdog = self._watchdog
-            while record[0] <= now_ns or watchdog.due_ns <= now_ns:
-                time_ns, kind, target, value = record
-                if time_ns < watchdog.due_ns:
-                    handlers[kind](time_ns, target, value)
-                else:
-                    self._hard_reset(watchdog.due_ns, wire.WATCHDOG_RESET)
-                record = self._guest.read_record()
-            self._held_record = record
-            self.world.advance_to(now_ns // 1000)
+            end_ns, received = round(time_s * 1e6) * 1000, b""
+            while self.faults.is_due(end_ns):
+                change_ns, change = self.faults.pop()
+                received += self._advance(change_ns)
+                change()
+            received += self._advance(end_ns)
             self._is_usable = True
-        return self._to_host.receive(now_ns)
+        return received
 
     def time_of_clock(self, ticks_us: int) -> float:
         """The simulated time, nearest to now, at which `time.ticks_us()` had that value."""
@@ -137,7 +148,31 @@ class VirtualBoard:
         clock_us = wire.BOOT_TICKS_US + now_us - self._boot_ns // 1000
         return (now_us + (ticks_us - clock_us + half) % wire.TICKS_PERIOD - half) / 1e6
 
+    def _advance(self, end_ns: int) -> bytes:
+        self._now_ns = now_ns = max(self._now_ns, end_ns)
+        record, handlers, watchdog = self._held_record, self._handlers, self._watchdog
+        record = record or self._read_record()
+        while record[0] <= now_ns or watchdog.due_ns <= now_ns:
+            time_ns, kind, target, value = record
+            if time_ns < watchdog.due_ns:
+                handlers[kind](time_ns, target, value)
+            else:
+                self._hard_reset(watchdog.due_ns, wire.WATCHDOG_RESET)
+            record = self._read_record()
+        self._held_record = record
+        self.world.advance_to(now_ns // 1000)
+        return self.cable.read(now_ns)
+
+    def _read_record(self) -> tuple[int, int, int, int]:
+        try:
+            return self._guest.read_record()
+        except GuestStuckError:
+            if not self._watchdog.is_running():
+                raise
+            return _FOR_EVER_NS, wire.SYNC, 0, 0  # the watchdog comes first
+
     def _boot(self, time_ns: int, cause: int) -> None:
+        self._stalled_until_ns = 0
         self._boot_ns, self._reset_cause = time_ns, cause
         self._peripherals = Peripherals(self._chip, self.world.wiring, self._random)
         self._held_record = None
@@ -176,12 +211,17 @@ class VirtualBoard:
 
     def _on_sync(self, time_ns: int, _target: int, room: int) -> None:
         """Grant time up to now, or up to the first byte that the guest has no room for."""
+        if time_ns < self._stalled_until_ns:
+            self._guest.reply(-self._stalled_until_ns)
+            return
         self._to_board.receive(self._boot_ns)  # lost on a board that was still booting
         horizon_ns = min(self._now_ns, self._watchdog.due_ns)
         arrivals_ns, data = self._to_board.receive_timed(horizon_ns, room)
         if (left_ns := self._to_board.next_arrival_ns()) is not None:
             horizon_ns = min(horizon_ns, left_ns - 1 if room else time_ns + _USB_RETRY_NS)
-        self._guest.reply(horizon_ns, len(data), array("q", arrivals_ns).tobytes() + data)
+        output_room = self.cable.room_bytes()
+        counts = (wire.ENDLESS_ROOM if output_room is None else output_room) << 16 | len(data)
+        self._guest.reply(horizon_ns, counts, array("q", arrivals_ns).tobytes() + data)
 
     def _on_console(self, time_ns: int, _target: int, length: int) -> None:
         self._to_host.send(time_ns, self._guest.read(length))
@@ -207,8 +247,13 @@ class VirtualBoard:
     def _on_i2c(self, time_ns: int, target: int, counts: int) -> None:
         self.world.advance_to(time_ns // 1000)
         written = self._guest.read(counts >> 16)
-        data = self._peripherals.transfer_i2c(target >> 8, target & 0xFF, written, counts & 0xFFFF)
-        self._guest.reply(data is not None, 0, data or b"")
+        bus_id, address = divmod(target, 1 << 8)
+        try:
+            data = self._peripherals.transfer_i2c(bus_id, address, written, counts & 0xFFFF)
+        except I2cHeldError:
+            self._guest.reply(wire.I2C_HELD)
+        else:
+            self._guest.reply(data is not None, 0, data or b"")
 
     def _on_spi(self, time_ns: int, bus_id: int, length: int) -> None:
         self.world.advance_to(time_ns // 1000)

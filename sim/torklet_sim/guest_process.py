@@ -6,6 +6,7 @@ import shutil
 import struct
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 from torklet_sim import guest
@@ -18,6 +19,8 @@ _START = f"import sys; sys.path[0] = '..'; from {_PACKAGE}.startup import boot; 
 _MICROPYTHON_OPTIONS = ("-X", "heapsize=8M")  # objects are twice a board's size, and it compiles
 _CPYTHON_OPTIONS = ("-S", "-B", "-X", "utf8")  # without the PC's packages, as on a board
 _EXIT_TIMEOUT_S = 1
+PATIENCE_S = 10  # of real time, for one record
+_LOOKS = 20  # counted rather than timed, so that a PC that was suspended is no hang
 
 _RECORD = struct.Struct(wire.RECORD)
 _REPLY = struct.Struct(wire.REPLY)
@@ -27,6 +30,10 @@ if sys.platform == "win32":
     _OWN_GROUP = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
 else:
     _OWN_GROUP = {"start_new_session": True}
+
+
+class GuestStuckError(SimulationError):
+    """It was in a loop that the meter cannot see, such as one inside a built-in function."""
 
 
 class GuestProcess:
@@ -60,12 +67,19 @@ class GuestProcess:
             raise SetupError(f"Cannot start {interpreter.command[0]}: {error.strerror}.") from None
         assert self._process.stdin and self._process.stdout
         self._to_guest, self._from_guest = self._process.stdin, self._process.stdout
+        self._is_awaited = self._is_stuck = False
+        self._looks_left = _LOOKS
+        self._closed = threading.Event()
+        threading.Thread(target=self._end_if_stuck, daemon=True).start()
 
     def read_record(self) -> tuple[int, int, int, int]:
+        self._looks_left, self._is_awaited = _LOOKS, True
         try:
             return _RECORD.unpack(self._from_guest.read(wire.RECORD_BYTES))
         except struct.error:
             raise self._death() from None
+        finally:
+            self._is_awaited = False
 
     def read(self, count: int) -> bytes:
         data: bytes = self._from_guest.read(count)
@@ -81,16 +95,30 @@ class GuestProcess:
             raise self._death() from None
 
     def close(self) -> None:
+        self._closed.set()
         self._process.kill()
         with contextlib.suppress(OSError):  # a reply may still be buffered
             self._to_guest.close()
         self._from_guest.close()
         self._process.wait()
 
+    def _end_if_stuck(self) -> None:
+        while not self._closed.wait(PATIENCE_S / _LOOKS):
+            self._looks_left -= self._is_awaited
+            if self._looks_left < 0:
+                self._is_stuck = True
+                self._process.kill()
+
     def _death(self) -> SimulationError:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(_EXIT_TIMEOUT_S)
         self.close()
+        if self._is_stuck:
+            return GuestStuckError(
+                f"The board's program computed for {PATIENCE_S:g} s of real time without a pause, "
+                "and no watchdog was running. Look for an endless loop, or a huge range handed "
+                "to a built-in function such as sum."
+            )
         status = self._process.returncode
         how = f"exited with status {status}" if status >= 0 else f"was ended by signal {-status}"
         last_words = self._errors_path.read_text("utf-8", "replace").strip()[-2000:]

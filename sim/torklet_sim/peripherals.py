@@ -42,6 +42,8 @@ class Peripherals:
         self._pins: list[Pin] = []  # by handle, as the firmware first spelled them
         self._pwm_hz: dict[Pin, int] = {}
         self._bus_pins: dict[tuple[str, int], dict[str, Pin]] = {}
+        self._i2c_of_pin: dict[Pin, int] = {}
+        self._taken_from_i2c: set[Pin] = set()  # used as GPIOs since their bus was last opened
         self._uarts: dict[int, _Uart] = {}
         self._inputs: list[Callable[[], int]] = []
         self._wanted_slots: set[int] = set()
@@ -66,6 +68,12 @@ class Peripherals:
         if problem := self._chip.bus_problem(kind, bus_id, pins):
             raise RefusedError(problem)
         self._bus_pins[kind, bus_id] = pins
+        if kind == "i2c":
+            for pin in (pins or self._chip.buses[kind][bus_id]).values():
+                self._i2c_of_pin[pin] = bus_id
+                if pin in self._taken_from_i2c:
+                    self._taken_from_i2c.remove(pin)
+                    self._wiring.set_level(pin, None)
 
     def open_uart(self, bus_id: int, handles: dict[str, int], baud_rate: int, size: int) -> None:
         if baud_rate <= 0:
@@ -104,7 +112,10 @@ class Peripherals:
         return self._readings.tobytes()
 
     def set_level(self, handle: int, level: int) -> None:
-        self._wiring.set_level(self._pins[handle], None if level == RELEASED else level)
+        pin = self._pins[handle]
+        if pin in self._i2c_of_pin:
+            self._taken_from_i2c.add(pin)
+        self._wiring.set_level(pin, None if level == RELEASED else level)
 
     def set_frequency(self, handle: int, hz: int) -> str | None:
         """Takes effect with the next duty. Returns the reason to refuse it, if any."""
@@ -123,6 +134,8 @@ class Peripherals:
         self._wiring.set_pwm(pin, self._pwm_hz[pin], duty / FULL_DUTY)
 
     def transfer_i2c(self, bus_id: int, address: int, data: bytes, reads: int) -> bytes | None:
+        if any(self._i2c_of_pin[pin] == bus_id for pin in self._taken_from_i2c):
+            return None
         pins = self._bus_pins["i2c", bus_id]
         return self._wiring.i2c_transfer(bus_id, pins, address, data, reads)
 

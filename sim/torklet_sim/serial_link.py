@@ -1,9 +1,14 @@
-"""One direction of a serial link, in which bytes take time."""
+"""The serial link between the board and the host, in which bytes take time."""
 
 from collections import deque
+from collections.abc import Callable
+
+HOST_BUFFER_BYTES = 4095  # what Linux keeps for a terminal that nobody reads
 
 
 class SerialLine:
+    """One direction."""
+
     def __init__(self, bytes_per_s: int) -> None:
         self.byte_ns = round(1e9 / bytes_per_s)
         self._bursts: deque[tuple[int, memoryview]] = deque()  # when each starts, and its bytes
@@ -31,6 +36,14 @@ class SerialLine:
         """How long from then the last byte takes to arrive."""
         return max(0, self._idle_ns - time_ns)
 
+    def waiting_bytes(self) -> int:
+        return sum(len(data) for _, data in self._bursts)
+
+    def clear(self) -> None:
+        """Lose what is on its way."""
+        self._bursts.clear()
+        self._idle_ns = 0
+
     def next_arrival_ns(self) -> int | None:
         return self._bursts[0][0] + self.byte_ns if self._bursts else None
 
@@ -47,3 +60,45 @@ class SerialLine:
             taken.append(self._bursts.popleft())
             limit -= len(data)
         return taken
+
+
+class Cable:
+    """Both directions, with the host's buffer at the far end, and what can go wrong with them."""
+
+    def __init__(self, bytes_per_s: int, *, has_flow_control: bool) -> None:
+        self.to_board = SerialLine(bytes_per_s)
+        self.to_host = SerialLine(bytes_per_s)
+        self.damage_to_board: Callable[[bytes], bytes] = bytes
+        self.damage_to_host: Callable[[bytes], bytes] = bytes
+        self.is_read = True
+        self._is_plugged_in = True
+        self._has_flow_control = has_flow_control
+        self._unread = bytearray()
+
+    def unplug(self) -> None:
+        self._is_plugged_in = False
+        self.to_board.clear()
+
+    def plug_in(self) -> None:
+        self._is_plugged_in = True
+
+    def write(self, time_ns: int, data: bytes) -> None:
+        if self._is_plugged_in:
+            self.to_board.send(time_ns, self.damage_to_board(data))
+
+    def read(self, time_ns: int) -> bytes:
+        arrived = self.to_host.receive(time_ns)
+        if self._is_plugged_in:
+            self._unread += self.damage_to_host(arrived)
+        if self.is_read:
+            data, self._unread = bytes(self._unread), bytearray()
+            return data
+        if not self._has_flow_control:
+            del self._unread[HOST_BUFFER_BYTES:]
+        return b""
+
+    def room_bytes(self) -> int | None:
+        """How much more the host takes, if it is holding the board back."""
+        if self.is_read or not (self._has_flow_control and self._is_plugged_in):
+            return None
+        return max(0, HOST_BUFFER_BYTES - len(self._unread) - self.to_host.waiting_bytes())

@@ -1,7 +1,8 @@
 """The wires between the board's pins and the devices."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Protocol
 
 from torklet_sim.errors import SetupError
@@ -19,14 +20,50 @@ class I2cTarget(Protocol):
         """Take `write`, then give `read_count` bytes; or None, for no acknowledgement."""
 
 
+class I2cHeldError(Exception):
+    """A transfer cannot start, since a device holds SDA low."""
+
+
+@dataclass
+class HeldData:
+    """A device holds `sda` low until `scl` has fallen `pulses_left` more times."""
+
+    scl: Pin
+    sda: Pin
+    pulses_left: float
+
+
+class EncoderWires:
+    """The edges that reach the board. Neither change makes their count jump."""
+
+    def __init__(self, source: Callable[[], int]) -> None:
+        self._source = source
+        self._offset = 0
+        self._sign = 1
+        self._is_connected = True
+
+    def count(self) -> int:
+        return self._offset + self._sign * self._is_connected * self._source()
+
+    def set_connected(self, is_connected: bool) -> None:
+        before, self._is_connected = self.count(), is_connected
+        self._offset += before - self.count()
+
+    def reverse(self) -> None:
+        before, self._sign = self.count(), -self._sign
+        self._offset += before - self.count()
+
+
 class Wiring:
     """Everything happens at the world's present time: advance that first."""
 
     def __init__(self, physics: Physics) -> None:
         self._physics = physics
+        self.held_i2c: dict[int, HeldData] = {}  # by the bus's id
+        self.unplugged_i2c: set[I2cTarget] = set()
         self._outputs: defaultdict[Pin, Output] = defaultdict(Output)
         self._levels: dict[Pin, Callable[[], int | None]] = {}
-        self._encoders: dict[tuple[Pin, Pin], Callable[[], int]] = {}
+        self._encoders: dict[tuple[Pin, Pin], EncoderWires] = {}
         self._i2c: dict[tuple[int, int], tuple[Mapping[str, Pin], I2cTarget]] = {}
         self._uarts: dict[_Place, UartLine] = {}
         self._spis: defaultdict[_Place, SpiLine] = defaultdict(SpiLine)
@@ -39,6 +76,9 @@ class Wiring:
 
     def set_level(self, pin: Pin, level: int | None) -> None:
         """Drive a pin high or low, or release it with None."""
+        for held in self.held_i2c.values():
+            if pin == held.scl and level == 0 and self.read_level(pin):
+                held.pulses_left -= 1
         self.set_pwm(pin, 0.0, 1.0 if level else 0.0)
         self._outputs[pin].driven = level is not None
 
@@ -62,6 +102,8 @@ class Wiring:
         output = self._outputs.get(self._looped_from.get(pin, pin))
         if output is not None and output.driven:
             return round(output.duty)
+        if any(pin == held.sda and held.pulses_left > 0 for held in self.held_i2c.values()):
+            return 0
         if pin in self._levels:
             return self._levels[pin]()
         return 1 if pin in self._pulled_up else None
@@ -72,18 +114,20 @@ class Wiring:
 
     def read_encoder(self, pin_a: Pin, pin_b: Pin) -> int:
         """Signed edges since power-up. Swapped pins count backwards, and wrong ones not at all."""
-        if count := self._encoders.get((pin_a, pin_b)):
-            return count()
-        if count := self._encoders.get((pin_b, pin_a)):
-            return -count()
+        if wires := self._encoders.get((pin_a, pin_b)):
+            return wires.count()
+        if wires := self._encoders.get((pin_b, pin_a)):
+            return -wires.count()
         return 0
 
     def i2c_transfer(
         self, bus_id: int, pins: Mapping[str, Pin], address: int, write: bytes, read_count: int
     ) -> bytes | None:
         """Write, then read after a repeated start. None if nothing acknowledges."""
+        if bus_id in self.held_i2c and self.held_i2c[bus_id].pulses_left > 0:
+            raise I2cHeldError
         found = self._i2c.get((bus_id, address))
-        if found is None or found[0] != pins:
+        if found is None or found[0] != pins or found[1] in self.unplugged_i2c:
             return None
         return found[1].transfer(write, read_count)
 
@@ -98,6 +142,12 @@ class Wiring:
     def output(self, pin: Pin) -> Output:
         """What the board puts on a pin, directly or through a loop back."""
         return self._outputs[self._looped_from.get(pin, pin)]
+
+    def encoder(self, pin_a: Pin, pin_b: Pin) -> EncoderWires:
+        return self._encoders[pin_a, pin_b]
+
+    def pull_up(self, pins: Iterable[Pin]) -> None:
+        self._pulled_up.update(pins)
 
     def count_pulses(self, pin: Pin, direction_pin: Pin | None) -> Callable[[], int]:
         """Rising edges from now on: up while the direction pin is low, down while it is high."""
@@ -117,14 +167,14 @@ class Wiring:
 
     def attach_encoder(self, key: str, pin_a: Pin, pin_b: Pin, count: Callable[[], int]) -> None:
         """A leads B while `count` rises."""
-        self.attach_level(key, pin_a, lambda: (count() + 1) >> 1 & 1)
-        self.attach_level(key, pin_b, lambda: count() >> 1 & 1)
-        self._encoders[pin_a, pin_b] = count
+        self._encoders[pin_a, pin_b] = wires = EncoderWires(count)
+        self.attach_level(key, pin_a, lambda: (wires.count() + 1) >> 1 & 1)
+        self.attach_level(key, pin_b, lambda: wires.count() >> 1 & 1)
 
     def attach_i2c(self, key: str, bus: Bus, address: int, target: I2cTarget) -> None:
         self._claim(key, f"address {address:#04x} on I2C bus {bus.id}")
         self._i2c[bus.id, address] = (dict(bus.pins), target)
-        self._pulled_up.update(bus.pins.values())  # breakout boards carry the resistors
+        self.pull_up(bus.pins.values())  # breakout boards carry the resistors
 
     def attach_uart(
         self, key: str, bus: Bus, target: UartTarget, *, half_duplex: bool = False

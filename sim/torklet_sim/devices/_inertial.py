@@ -47,6 +47,9 @@ SimT = TypeVar("SimT", bound=InertialSim)
 
 
 class InertialChip(I2cChip[SettingsT, SimT]):
+    is_frozen = False  # while set, it repeats its last sample
+    _sample: list[int] | None = None
+
     def fit(self, rig: Rig) -> None:
         self._column = rig.record_inertial(self.part.key)
 
@@ -69,6 +72,11 @@ class InertialChip(I2cChip[SettingsT, SimT]):
 
     def measure(self, time_us: float) -> list[int]:
         """Signed 16-bit counts: ax ay az, temperature, gx gy gz."""
+        if not (self.is_frozen and self._sample):
+            self._sample = self._sense(time_us)
+        return self._sample
+
+    def _sense(self, time_us: float) -> list[int]:
         physics = self.physics
         step, phase = divmod(int(time_us * _PHASES / physics.step_us), _PHASES)
         response = self._responses.get(phase)

@@ -52,6 +52,11 @@ def no_device_error() -> OSError:
     return OSError(errno.ENODEV) if IS_MICROPYTHON else OSError(errno.ENODEV, "ENODEV")
 
 
+def held_bus_error(port: str) -> OSError:
+    name = "ETIMEDOUT" if port == "esp32" else "EIO"
+    return OSError(getattr(errno, name)) if IS_MICROPYTHON else OSError(getattr(errno, name), name)
+
+
 def power_off() -> "NoReturn":
     """End the process in a way that no `except` in the firmware can catch."""
     if IS_MICROPYTHON:

@@ -10,7 +10,7 @@ from . import clock, pipe
 from .clock import CALL_INSTRUCTIONS, catch_up
 from .compat import INT64
 from .config import byte_ns, chip, timing
-from .wire import CONSOLE, SYNC
+from .wire import CONSOLE, ENDLESS_ROOM, SYNC
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,6 +21,8 @@ _FIFO_BYTES: int = chip["write_burst_bytes"]
 _RETRY_NS: int = 1000 * timing["write_retry_us"]
 _BYTE_INSTRUCTIONS = 30
 _GRANT_BYTES = 1024
+_USB_PATIENCE_NS = 500_000_000  # with a host that takes nothing
+_USB_POLL_NS = 1_000_000
 
 interrupt_byte = 0x03
 
@@ -37,6 +39,7 @@ _oldest = 0
 waiting = 0
 
 _drained_ns = 0  # when the output FIFO will be empty
+output_room = ENDLESS_ROOM  # less only on USB, while the host is not reading
 
 
 def _take_arrivals() -> None:
@@ -58,13 +61,17 @@ def _take_arrivals() -> None:
             clock.due_ns = _horizon_ns + 1
             return
         _ask_for_time(now_ns)
+        now_ns = clock.now_ns
 
 
 def _ask_for_time(now_ns: int) -> None:
-    global _horizon_ns, _coming_count, _arrived_count
+    global _horizon_ns, _coming_count, _arrived_count, output_room
     pipe.post(now_ns, SYNC, 0, _GRANT_BYTES if chip["input_overflows"] else _INPUT_BYTES - waiting)
     _horizon_ns = pipe.exchange()
-    _coming_count = pipe.reply[1]
+    if _horizon_ns < 0:  # stalled: time passes, and the program does nothing
+        clock.now_ns = -_horizon_ns
+    _coming_count = pipe.reply[1] & 0xFFFF
+    output_room = pipe.reply[1] >> 16
     _arrived_count = 0
     if _coming_count:
         pipe.receive(_arrivals_ns, 8 * _coming_count)
@@ -97,7 +104,7 @@ def read(count: int) -> bytes:
 
 def write(data: "Any", start: int = -1, count: int = -1) -> int:
     """`write(data)`, `write(data, count)` or `write(data, start, count)`."""
-    global _drained_ns
+    global _drained_ns, output_room
     if isinstance(data, str):
         data = data.encode()
     end = len(data)
@@ -106,20 +113,32 @@ def write(data: "Any", start: int = -1, count: int = -1) -> int:
     if start + count < end:
         end = start + count
     count = end - start if end > start else 0
-    now_ns = catch_up(CALL_INSTRUCTIONS + _BYTE_INSTRUCTIONS * count)
+    catch_up(CALL_INSTRUCTIONS + _BYTE_INSTRUCTIONS * count)
     while start < end:
+        if not (output_room or _wait_for_host()):
+            return count - (end - start)
+        now_ns = clock.now_ns
         if _drained_ns < now_ns:
             _drained_ns = now_ns
         room = _FIFO_BYTES + (now_ns - _drained_ns) // byte_ns
         taken = room if room < end - start else end - start
+        if taken > output_room:
+            taken = output_room
+        output_room -= taken
         pipe.post(now_ns, CONSOLE, 0, taken)
         pipe.attach(data, start, taken)
         _drained_ns += taken * byte_ns
         start += taken
         if start < end:
-            now_ns += _RETRY_NS - now_ns % _RETRY_NS
-            clock.wait_until(now_ns)
+            clock.wait_until(now_ns + _RETRY_NS - now_ns % _RETRY_NS)
     return count
+
+
+def _wait_for_host() -> bool:
+    end_ns = clock.now_ns + _USB_PATIENCE_NS
+    while not output_room and clock.now_ns < end_ns:
+        clock.wait_until(clock.now_ns + _USB_POLL_NS)
+    return output_room > 0
 
 
 def write_text(text: str) -> int:

@@ -1,7 +1,7 @@
 """`machine.I2C`. A transfer blocks for its bits and the port's overhead."""
 
 from . import clock, compat, pipe, wire
-from .config import timing
+from .config import chip, timing
 from .pins import Pin, handles_of
 
 TYPE_CHECKING = False
@@ -30,10 +30,12 @@ class I2C:
         pipe.call("open_bus", "i2c", id, handles)
         self._id = id
         self._bit_ns = 1_000_000_000 // freq
+        self._timeout_ns = 1000 * timeout
         self._register = bytearray(4)
 
     def scan(self) -> "list[int]":
-        return [addr for addr in range(0x08, 0x78) if self._attempt(addr, 0, _NOTHING, _NOTHING)]
+        addresses = range(0x08, 0x78)
+        return [addr for addr in addresses if self._attempt(addr, 0, _NOTHING, _NOTHING) > 0]
 
     def writeto(self, addr: int, buf: "Any", stop: bool = True) -> int:
         self._transfer(addr, 0, buf, _NOTHING)
@@ -69,10 +71,13 @@ class I2C:
         return count
 
     def _transfer(self, address: int, register_bytes: int, data: "Any", into: "Any") -> None:
-        if not self._attempt(address, register_bytes, data, into):
+        outcome = self._attempt(address, register_bytes, data, into)
+        if outcome == wire.I2C_HELD:
+            raise compat.held_bus_error(chip["port"])
+        if not outcome:
             raise compat.no_device_error()
 
-    def _attempt(self, address: int, register_bytes: int, data: "Any", into: "Any") -> bool:
+    def _attempt(self, address: int, register_bytes: int, data: "Any", into: "Any") -> int:
         writes, reads = register_bytes + len(data), len(into)
         if writes + reads > _LONGEST_BYTES:
             raise ValueError("transfer too long")
@@ -80,15 +85,18 @@ class I2C:
         bits = 1 + _BITS_PER_BYTE * (1 + writes)
         if writes and reads:
             bits += 1 + _BITS_PER_BYTE  # a repeated start, and the address again
-        now_ns = clock.catch_up(0) + _OVERHEAD_NS + bits * self._bit_ns
-        clock.wait_until(now_ns)
+        clock.wait_until(clock.catch_up(0) + _OVERHEAD_NS + bits * self._bit_ns)
+        now_ns = clock.now_ns
         pipe.post(now_ns, wire.I2C, self._id << 8 | address & 0x7F, writes << 16 | reads)
         pipe.attach(self._register, 0, register_bytes)
         if data:
             pipe.attach(data)
-        if not pipe.exchange():
-            return False
+        outcome = pipe.exchange()
+        if outcome == wire.I2C_HELD:
+            clock.wait_until(now_ns + self._timeout_ns)
+        if outcome <= 0:
+            return outcome
         if reads:
             pipe.receive(into, reads)
         clock.wait_until(now_ns + (1 + _BITS_PER_BYTE * reads) * self._bit_ns)
-        return True
+        return outcome

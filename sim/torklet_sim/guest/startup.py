@@ -9,7 +9,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_ROM_TEXT = b"ets Jul 29 2019 12:21:46\r\n\r\nboot:0x13 (SPI_FAST_FLASH_BOOT)\r\n"
 _HELP = "Ctrl-A raw REPL, Ctrl-B friendly REPL, Ctrl-C interrupt, Ctrl-D soft reset, Ctrl-E paste"
 
 _open_prepared = builtins.open
@@ -74,8 +73,9 @@ def _soft_reset() -> None:
 def boot() -> None:
     _install()
     console.interrupt_byte = -1
-    if config.is_interactive and config.chip["port"] == "esp32":
-        console.write(_ROM_TEXT)
+    is_reboot = config.boot_ns > 0
+    if (config.is_interactive or is_reboot) and config.chip["port"] == "esp32":
+        console.write(wire.ESP32_BOOT_TEXT)
     prompt = repl.Repl()
     while True:
         scope = {"__name__": "__main__"}

@@ -17,10 +17,12 @@ UART_WRITE = 9  # `value` bytes follow, for UART `target`
 WATCHDOG = 10  # it is fed; a `value` other than 0 is its timeout in ms from now on
 
 # Requests, and their replies
-SYNC = 3  # room for `value` console bytes -> horizon, count; their arrival times; the bytes
+# SYNC: room for `value` console bytes -> horizon, room for output << 16 | count; the arrival times;
+# the bytes. A negative horizon is minus the time until which the program is stalled.
+SYNC = 3
 INPUTS = 4  # slot `target` is wanted from now on -> a length; a 64-bit reading for each slot
 FREQUENCY = 5  # PWM on pin `target` at `value` Hz, 0 for off -> the length of a refusal; its text
-I2C = 6  # target: bus << 8 | address, value: writes << 16 | reads -> acknowledged; the bytes read
+I2C = 6  # target: bus << 8 | address, value: writes << 16 | reads -> 1, 0 or I2C_HELD; bytes read
 CALL = 7  # `value` bytes of JSON [name, arguments] -> the length of JSON [refusal, result]; that
 RESET = 8  # never answered
 UART_READ = 11  # at most `value` bytes from UART `target` -> a count, how many remain; the bytes
@@ -29,6 +31,10 @@ ADC = 13  # pin `target` -> its reading, from 0 to 65535
 
 STORED_FOLDER = "stored"  # the files as written, beside the folder that the guest runs in
 
+ESP32_BOOT_TEXT = b"ets Jul 29 2019 12:21:46\r\n\r\nboot:0x13 (SPI_FAST_FLASH_BOOT)\r\n"
+
+I2C_HELD = -1  # in place of an acknowledgement or its lack: a device holds SDA low
+ENDLESS_ROOM = 1 << 40
 RELEASED = -1  # also the reading of a floating pin
 FULL_DUTY = 1_000_000_000
 UART_BITS_PER_BYTE = 10  # with its start and stop bits

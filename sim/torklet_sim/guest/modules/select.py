@@ -11,19 +11,18 @@ if TYPE_CHECKING:
 
 POLLIN = 1
 POLLOUT = 4
+_STATES = (POLLIN | POLLOUT) + 1
 
 
 class poll:
     def __init__(self) -> None:
         self._masks: dict[Any, int] = {}
-        # The answers with and without input waiting, built ahead so that polling allocates nothing.
-        self._with_input: Events = ()
-        self._without_input: Events = ()
+        # An answer for each state of the console, built ahead so that polling allocates nothing.
+        self._answers: list[Events] = [()] * _STATES
 
     def register(self, stream: "Any", mask: int = POLLIN | POLLOUT) -> None:
         self._masks[stream] = mask
-        self._with_input = self._events(POLLIN | POLLOUT)
-        self._without_input = self._events(POLLOUT)  # writable even when a write would block
+        self._answers = [self._events(ready) for ready in range(_STATES)]
 
     modify = register
 
@@ -34,15 +33,20 @@ class poll:
         now_ns = catch_up(CALL_INSTRUCTIONS)
         if timeout_ms:
             end_ns = now_ns + 1_000_000 * timeout_ms
-            while not (self._with_input if console.waiting else self._without_input):
+            while not self._answer():
                 if timeout_ms > 0 and clock.due_ns > end_ns:
                     clock.wait_until(end_ns)
                     break
                 clock.wait_until(clock.due_ns)
-        return self._with_input if console.waiting else self._without_input
+        return self._answer()
 
     def poll(self, timeout_ms: int = -1) -> "list[tuple[Any, int]]":
         return list(self.ipoll(timeout_ms))
+
+    def _answer(self) -> "Events":
+        """Only USB that the host has let fill is unwritable. Other writes may block unannounced."""
+        ready = (POLLIN if console.waiting else 0) | (POLLOUT if console.output_room else 0)
+        return self._answers[ready]
 
     def _events(self, ready: int) -> "Events":
         return tuple((stream, mask & ready) for stream, mask in self._masks.items() if mask & ready)

@@ -1,0 +1,87 @@
+"""Reads the faults that a user asks for, and hands them to the virtual board."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from torklet.errors import InputError
+from torklet.link.ports import Port, VirtualPort
+from torklet.robot.folder import Robot
+from torklet.robot.model import describe_hardware
+from torklet.robot.settings import LONGEST_RUN_S
+from torklet_sim.board import VirtualBoard
+from torklet_sim.errors import SetupError
+from torklet_sim.faults import make_fault
+from torklet_sim.faults.base import Fault
+from torklet_sim.hardware import Hardware
+
+_TIMED = re.compile(r"(?P<kind>[^@,]*)@(?P<seconds>[^,]*)(?P<options>.*)", re.DOTALL)
+_PAUSE_MS = re.compile(r"^gc-pause[=:](\d+(?:\.\d*)?)(?=,|$)")
+
+
+@dataclass(frozen=True)
+class TimedFault:
+    fault: Fault
+    time_s: float
+
+
+def plan_faults(robot: Robot, texts: Sequence[str], end_s: float) -> tuple[TimedFault, ...]:
+    """From texts such as "jam@1,for=0.5", for a run that ends at `end_s`."""
+    if isinstance(texts, str) or not isinstance(texts, Iterable):
+        raise InputError(f'faults is {texts!r}. Give a list, such as ["jam@1.5"].')
+    if not texts:
+        return ()
+    hardware = describe_hardware(robot)
+    return tuple(_read_timed(str(text), hardware, min(end_s, LONGEST_RUN_S)) for text in texts)
+
+
+def schedule_faults(port: Port, faults: Iterable[TimedFault], elapsed_s: float) -> None:
+    """Their times count from `elapsed_s` ago."""
+    for timed in faults:
+        board = _virtual_board(port)
+        board.faults.add(timed.fault, board.now_s - elapsed_s + timed.time_s)
+
+
+def inject_now(port: Port, text: str) -> None:
+    board = _virtual_board(port)
+    if "@" in text:
+        raise InputError(f"inject acts at once, so leave the time out of {text!r}, and wait first.")
+    board.faults.add(_read(text, board.hardware), board.now_s)
+
+
+def _virtual_board(port: Port) -> VirtualBoard:
+    if not isinstance(port, VirtualPort):
+        raise InputError(
+            f"Faults can be injected only into a virtual board, and this one is on {port.name}."
+            " Connect without a port."
+        )
+    return port.board
+
+
+def _read_timed(text: str, hardware: Hardware, end_s: float) -> TimedFault:
+    match = _TIMED.fullmatch(text)
+    if not match:
+        raise InputError(
+            f"The fault {text!r} has no time after its kind. Write KIND@SECONDS, then any options,"
+            " as in jam@1.5,for=0.5."
+        )
+    fault = _read(match["kind"] + match["options"], hardware)
+    try:
+        time_s = float(match["seconds"])
+    except ValueError:
+        time_s = math.nan
+    if not 0 <= time_s < end_s:
+        raise InputError(
+            f"The fault {text!r} is not within the run. Give a time in seconds, from 0 and before"
+            f" its end at {end_s:g}."
+        )
+    return TimedFault(fault, time_s)
+
+
+def _read(text: str, hardware: Hardware) -> Fault:
+    text = _PAUSE_MS.sub(lambda pause: f"gc-pause,for={float(pause[1]) / 1000:g}", text)
+    try:
+        return make_fault(text, hardware)
+    except SetupError as error:
+        raise InputError(str(error)) from None

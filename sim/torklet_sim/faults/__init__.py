@@ -1,0 +1,37 @@
+"""Things that go wrong with real robots, made to happen to a virtual one.
+
+A fault changes only the physical world: the cable, the chip, a device or a joint. The firmware
+is told nothing.
+"""
+
+from torklet_sim.errors import SetupError
+from torklet_sim.faults.base import Fault, Options
+from torklet_sim.faults.chip import Brownout, GcPause, Hang
+from torklet_sim.faults.joints import Jam, ServoSilent
+from torklet_sim.faults.link import HostStall, LinkLoss, LinkNoise
+from torklet_sim.faults.sensors import EncoderLoss, EncoderReversed, I2cStuck, ImuFrozen
+from torklet_sim.hardware import Hardware
+from torklet_sim.rig import suggest
+
+KINDS: dict[str, type[Fault]] = {
+    "link-loss": LinkLoss,
+    "link-noise": LinkNoise,
+    "host-stall": HostStall,
+    "brownout": Brownout,
+    "i2c-stuck": I2cStuck,
+    "imu-frozen": ImuFrozen,
+    "encoder-loss": EncoderLoss,
+    "encoder-reversed": EncoderReversed,
+    "servo-silent": ServoSilent,
+    "jam": Jam,
+    "gc-pause": GcPause,
+    "hang": Hang,
+}
+
+
+def make_fault(text: str, hardware: Hardware) -> Fault:
+    """From a kind and its options, such as "jam,joint=arm,for=0.5"."""
+    kind, *pairs = (piece.strip() for piece in text.split(","))
+    if kind not in KINDS:
+        raise SetupError(f"There is no fault called {kind!r}. {suggest(kind, KINDS)}")
+    return KINDS[kind](Options(kind, pairs, KINDS[kind].OPTIONS), hardware)
