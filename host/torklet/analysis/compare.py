@@ -79,7 +79,8 @@ def compare(
         a_s, b_s = pairs[0].first.times_s, pairs[0].second.times_s
         raise InputError(
             f"With an offset of {offset_s:g} s, the two have no time in common. --offset is added"
-            f" to the times of {second}: give one from {a_s[0] - b_s[-1]:g} to {a_s[-1] - b_s[0]:g}."
+            f" to the times of {second}: give one from {a_s[0] - b_s[-1]:g}"
+            f" to {a_s[-1] - b_s[0]:g}."
         )
     mapped = {it.name for it in pairs if it.mapping}
     notes += [

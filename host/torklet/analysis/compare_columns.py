@@ -136,8 +136,9 @@ def _measured(table: Table) -> Iterator[str]:
 
 
 def _no_match(a: Table, b: Table) -> str:
-    ours, theirs = sorted((list(_measured(a)), list(_measured(b))), key=len, reverse=True)
-    if not theirs:
+    log_first = sorted((a, b), key=lambda it: "tick" not in it.frame)
+    ours, theirs = (list(_measured(it)) for it in log_first)
+    if not ours or not theirs:
         return f"{a.path} or {b.path} has no column with two numbers or more. Give longer files."
     new = next((it for it in ("truth.imu.z", "truth.base.z") if it in ours), "")
     old = next((it for it in theirs if it.rpartition(".")[2] == "y"), "")

@@ -9,7 +9,7 @@ import pandas as pd
 from torklet.logs import Log
 from torklet.logs.overview import read_overview
 
-_NOTEWORTHY = ("fault", "warning", "console")
+_NOTEWORTHY = ("injected", "fault", "warning", "console")
 _MOST_EVENTS = 20
 _COUNTS = {
     "loop.overruns": "overruns",

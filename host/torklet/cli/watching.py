@@ -1,7 +1,7 @@
 """The options that show a run while it goes, or film it."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Self
 
@@ -52,7 +52,7 @@ class Viewers:
         if error and not isinstance(error, Exit):
             self._stack.__exit__(type(error), error, None)  # which waits for nothing
             return
-        with self._stack:
+        with closing(self._stack):  # a failed video is no reason to cut Rerun off
             if self._video and self._film:
                 with progress_bar("Drawing the video") as progress:
                     self._film.save(self._video, progress)

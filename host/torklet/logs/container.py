@@ -101,6 +101,9 @@ class Container:
         ends_ns = (*self._span_ns, chunk.message_start_time, chunk.message_end_time)
         self._span_ns = (min(ends_ns), max(ends_ns))
 
+    def write_record(self, opcode: int, content: bytes) -> None:
+        self._write(RECORD_HEAD.pack(opcode, len(content)) + content)
+
     def finish(self) -> None:
         """Write the summary, which lets viewers seek, and the end mark."""
         self._write(_encode(records.DataEnd(self._crc)))
@@ -120,7 +123,7 @@ class Container:
 
     def _write_packed(self, packed: bytes, chunk_crc: int) -> None:
         content = chunk_crc.to_bytes(CRC_BYTES, "little") + self._compressor.compress(packed)
-        self._write(RECORD_HEAD.pack(PACKED_ROWS, len(content)) + content)
+        self.write_record(PACKED_ROWS, content)
 
     def _compress(self, messages: list[bytes], size: int) -> bytes:
         frame = self._compressor.compressobj(size)

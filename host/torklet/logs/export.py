@@ -40,6 +40,8 @@ def convert(
     Returns the number of rows.
     """
     form = _form(destination)
+    if source.exists() and destination.exists() and destination.samefile(source):
+        raise InputError(f"{destination} is the file being read. Give another name to write to.")
     row_count = 0
 
     def counted(pieces: Iterator[Piece]) -> Iterator[pd.DataFrame]:
@@ -50,29 +52,22 @@ def convert(
             if progress:
                 progress(done)
 
-    with _opened(source, options) as it:
-        if destination.exists() and destination.samefile(source):
-            raise InputError(f"{destination} is the file being read. Give another name.")
-        if destination.is_dir():
-            raise InputError(f"{destination} is a folder. Give another name to write to.")
-        with _whole_or_nothing(destination):
-            if form == "parquet":
-                from torklet.logs.parquet import write_parquet
+    with _opened(source, options) as it, _whole_or_nothing(destination):
+        if form == "parquet":
+            from torklet.logs.parquet import write_parquet
 
-                write_parquet(counted(it.pieces), destination, it.units, it.facts)
-            elif form == "bag":
-                from torklet.logs.rosbag import write_bag
+            write_parquet(counted(it.pieces), destination, it.units, it.facts)
+        elif form == "bag":
+            from torklet.logs.rosbag import write_bag
 
-                write_bag(counted(it.pieces), destination, it.units)
-            else:
-                _write_csv(counted(it.pieces), destination)
+            write_bag(counted(it.pieces), destination, it.units)
+        else:
+            _write_csv(counted(it.pieces), destination)
     return row_count
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write `t` first, missing values as empty cells, and text that no spreadsheet will run."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Give the name of a file to write.")
     with _whole_or_nothing(path):
         _write_csv((piece for piece, _ in _table_pieces(table)), path)
 
@@ -118,7 +113,9 @@ def _table_pieces(table: pd.DataFrame) -> Iterator[Piece]:
 
 @contextmanager
 def _whole_or_nothing(path: Path) -> Iterator[None]:
-    """Half a table would pass for a whole one. No folder may be at `path` beforehand."""
+    """Half a table would pass for a whole one."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give another name to write to.")
     try:
         yield
     except BaseException as error:

@@ -63,7 +63,7 @@ def _sources(joint: str, names: list[str], units: dict[str, str]) -> list[str]:
 
 def _joint_states(piece: pd.DataFrame, joints: dict[str, list[str]]) -> Stamped:
     by_field = [name for field in zip(*joints.values(), strict=True) for name in field]
-    is_given = np.isin(by_field, piece.columns).reshape(len(_JOINT_FIELDS), -1).any(axis=1)
+    is_given = [any(it in piece for it in field) for field in zip(*joints.values(), strict=True)]
     for at_ns, row in _filled_rows(piece, by_field):
         fields = zip(row.reshape(len(_JOINT_FIELDS), -1), is_given, strict=True)
         arrays = [values if given else values[:0] for values, given in fields]

@@ -83,6 +83,12 @@ class LogWriter:
         payload = self._encode(Event(float(event.t), event.kind, text))
         self._write(_EVENTS, np.array([event.t]), [payload])
 
+    def write_private(self, opcode: int, content: bytes) -> None:
+        """A record that other readers skip. Its opcode is above `format.PACKED_ROWS`."""
+        if self._container:
+            with self._reporting_failure():
+                self._container.write_record(opcode, content)
+
     def close(self) -> None:
         """Finish the file. Does nothing the second time, or after a write has failed."""
         if self._container:

@@ -14,12 +14,13 @@ if TYPE_CHECKING:
 
 _MOST_ROWS = 16
 _PAUSE_STEPS = 5
+_ROUNDING = 1e-12
 # The most telling first, where not all fit. A table's own names come before these.
 _RANKS = ("*.position", "imu.[rpy]*", "truth.*.[xyz]", "*.effort", "*.velocity", "*.*")
 
 
 def draw_comparison(comparison: "Comparison", names: tuple[str, str], figure: Figure) -> None:
-    differing = [it for it in comparison.differences if it.errors.any()]
+    differing = [it for it in comparison.differences if it.largest > _ROUNDING]
     shown = sorted(differing or comparison.differences, key=lambda it: _rank(it.name))[:_MOST_ROWS]
     heading = f"{label(names[1])}, shifted by {comparison.offset_s:+.3f} s, over {label(names[0])}"
     if len(shown) < len(comparison.differences):

@@ -12,7 +12,8 @@ from torklet_sim.engine import mujoco
 Floats = NDArray[np.float64]
 
 VISIBLE_GROUPS = np.array([1, 1, 1, 0, 0, 0], np.uint8)  # MuJoCo's default
-_AZIMUTH_DEG, _ELEVATION_DEG = 125.0, -20.0
+_VIEW_DEG = (125.0, -20.0)  # azimuth and elevation, unless the model has its own
+_UNSET_VIEW_DEG = (90.0, -45.0)
 _STAYS_PUT = 1.8  # a robot that keeps within this many times its size gets a still camera
 _SMOOTHING_FRAMES = 8
 
@@ -39,7 +40,9 @@ def radius(box: Floats) -> float:
 
 def aim(camera: Any, model: Any, centre: Floats, radius_m: float) -> None:
     camera.type = mujoco.mjtCamera.mjCAMERA_FREE
-    camera.azimuth, camera.elevation, camera.lookat = _AZIMUTH_DEG, _ELEVATION_DEG, centre
+    own_deg = (model.vis.global_.azimuth, model.vis.global_.elevation)
+    camera.azimuth, camera.elevation = _VIEW_DEG if own_deg == _UNSET_VIEW_DEG else own_deg
+    camera.lookat = centre
     camera.distance = radius_m / math.sin(math.radians(model.vis.global_.fovy) / 2)
 
 
