@@ -44,7 +44,7 @@ def driven_joints(model: Any) -> list[int]:
     movable = [j for j in range(model.njnt) if len(model.joint(j).qpos0) == 1]
     on_joints = np.isin(model.actuator_trntype, _ON_JOINTS)
     driven = [j for j in movable if j in model.actuator_trnid[on_joints, 0]]
-    pulled = _moments(model, data)[linkage_actuators(model)].any(axis=0)
+    pulled = abs(_moments(model, data)[linkage_actuators(model)]).sum(axis=0)
     candidates = [j for j in movable if pulled[model.jnt_dofadr[j]] and j not in driven]
     if not driven and not candidates:
         candidates = movable
@@ -135,7 +135,7 @@ def _moments(model: Any, data: Any) -> Floats:
     dense = np.zeros((len(data.moment_rownnz), model.nv))
     sparse = (data.actuator_moment, data.moment_rownnz, data.moment_rowadr, data.moment_colind)
     mujoco.mju_sparse2dense(dense, *sparse)
-    return dense[model.actuator_outadr]
+    return np.array(dense[model.actuator_outadr])
 
 
 def _effort_limits(model: Any, data: Any) -> Floats:
@@ -150,7 +150,7 @@ def _effort_limits(model: Any, data: Any) -> Floats:
             force = min(force, abs(model.actuator_forcerange[index]).max())
         total[moments > 0] += force * moments[moments > 0]
     own = np.where(model.jnt_actfrclimited, abs(model.jnt_actfrcrange).max(axis=1), math.inf)
-    return np.minimum(np.where(total > 0, total, math.inf), own[model.dof_jntid])
+    return np.array(np.minimum(np.where(total > 0, total, math.inf), own[model.dof_jntid]))
 
 
 def _standing_effort(model: Any, data: Any, joint: int) -> float:

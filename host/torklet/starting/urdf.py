@@ -42,7 +42,7 @@ def read_urdf(robot: ET.Element, path: Path, assets: Assets, notes: list[str]) -
     if left_out:
         notes.append(
             "Left out meshes that are missing or that MuJoCo cannot load. For an STL or OBJ of the"
-            f" same name, put it beside the original and start again: {', '.join(sorted(left_out))}."
+            f" same name to stand in, put it beside the original: {', '.join(sorted(left_out))}."
         )
     if mended := [link.get("name", "") for link in robot.findall("link") if _mend_inertia(link)]:
         notes.append(f"Assumed an inertia, in place of an impossible one: {', '.join(mended)}.")
