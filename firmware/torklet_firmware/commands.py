@@ -25,7 +25,12 @@ class Commands:
         self._window_bytes = window_bytes
         self._saturated = -1
         self.hear_host = robot.supervisor.hear_host
-        self.queries = {messages.HELLO: self._hello, messages.DESCRIBE: self._describe}
+        self.journal = robot.journal
+        self.queries = {
+            messages.HELLO: self._hello,
+            messages.DESCRIBE: self._describe,
+            messages.FETCH: self._fetch,
+        }
         self.actions = {
             messages.SUBSCRIBE: self._subscribe,
             messages.GOODBYE: self._goodbye,
@@ -39,6 +44,7 @@ class Commands:
             messages.PLAY: self._play,
             messages.STOP: self._stop,
             messages.ABORT: self._abort,
+            messages.CAPTURE: self._capture,
         }
 
     @micropython.viper
@@ -60,6 +66,7 @@ class Commands:
 
     def _hello(self, fields: memoryview) -> None:
         self._robot.telemetry.unsubscribe()
+        self.journal.stop()
         answer = self._outbox.fields
         answer[0] = fields[0]
         answer[1] = messages.VERSION
@@ -79,12 +86,19 @@ class Commands:
         outbox.fields[0] = fields[0]
         outbox.send_with(messages.DESCRIPTION, self._description, start, end)
 
+    def _fetch(self, fields: memoryview) -> None:
+        self.journal.fetch(fields[0], fields[1], fields[2])
+
+    def _capture(self, fields: memoryview, _values: memoryview, _count: int) -> int:
+        return self.journal.start(fields[1], fields[2], fields[3], fields[4])
+
     def _subscribe(self, fields: memoryview, channels: memoryview, count: int) -> int:
         return self._robot.telemetry.subscribe(fields[0], fields[1], channels, count)
 
     def _goodbye(self, _fields: memoryview, _values: memoryview, _count: int) -> int:
         self._supervisor.part_from_host()
         self._robot.telemetry.unsubscribe()
+        self.journal.stop()
         return codes.DONE
 
     def _arm(self, fields: memoryview, _values: memoryview, _count: int) -> int:

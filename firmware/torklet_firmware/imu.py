@@ -20,8 +20,10 @@ ACCEL = const(3)
 MAG = const(6)
 MAG_FRESH = const(9)
 FRESH = const(10)
-_LAST_TICK = const(11)
-RAW_WORDS = const(12)
+# Of the filter's last sample, for the journal.
+LAST_TICK = const(11)
+HAD_MAG = const(12)
+RAW_WORDS = const(13)
 
 _TICK_MASK = const(0x3FFFFFFF)
 
@@ -41,8 +43,9 @@ class Driver:
         if raw[FRESH]:
             raw[FRESH] = 0
             tick = ptr32(self._tick)[0]
-            ticks = (tick - raw[_LAST_TICK]) & _TICK_MASK
-            raw[_LAST_TICK] = tick
+            ticks = (tick - raw[LAST_TICK]) & _TICK_MASK
+            raw[LAST_TICK] = tick
+            raw[HAD_MAG] = raw[MAG_FRESH]
             period_ticks = int(self._period_ticks)
             samples = (ticks + (period_ticks >> 1)) // period_ticks
             self._filter.update(samples if samples else 1)

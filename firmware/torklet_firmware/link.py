@@ -1,6 +1,7 @@
 """The board's end of the connection: bytes in, messages handled once each, answers out."""
 
 from torklet_firmware.devices import CROWDED
+from torklet_firmware.journal import STATE
 from torklet_firmware.outbox import CREDIT_BYTES
 from torklet_protocol import codes, framing, messages, packing
 from torklet_protocol.viper import const, micropython, new_bytes, new_words, ptr8, ptr32
@@ -22,6 +23,7 @@ WORDS = const(5)
 MOST_PUT_OFF_TICKS = const(2)  # in a row, for slow devices' sake
 _REPEATS_WITHIN = const(16)  # a frame this close behind the last one is an echo of it
 _ANSWER_CREDIT_BYTES = const(512)  # a host that asks is reading
+_RECORDING = const(2)  # as in torklet_protocol.codes
 
 
 class Link:
@@ -34,6 +36,7 @@ class Link:
         self._commands = commands
         self._words = memory["link"]
         self._crowded = memory["buses"][CROWDED:]
+        self._journal_state = memory["journal"][STATE:]
         self._decoder = memory["decoder"]
         self._received = new_bytes(self._words[READ_BYTES])
         self._frame = new_bytes(messages.MAX_COMMAND_BYTES + framing.OVERHEAD_BYTES - 2)
@@ -73,10 +76,11 @@ class Link:
     def _accept(self, frame: ptr8, length: int):
         words = ptr32(self._words)
         message, sequence = frame[0], frame[1]
-        if message == int(messages.HELLO):
-            self._last_command = -1
-        elif words[_TICKS_LEFT] and (words[_SEQUENCE] - sequence) & 0xFF < _REPEATS_WITHIN:
+        is_echo = (words[_SEQUENCE] - sequence) & 0xFF < _REPEATS_WITHIN
+        if is_echo and words[_TICKS_LEFT] and message != int(messages.HELLO):
             return
+        if ptr32(self._journal_state)[0] == _RECORDING:
+            self._commands.journal.note_frame(self._frame, length)
         words[_SEQUENCE] = sequence
         words[_TICKS_LEFT] = words[SESSION_TICKS]
         outbox, commands, fields = self._outbox, self._commands, self._fields
@@ -105,6 +109,7 @@ class Link:
             credit[0] = _ANSWER_CREDIT_BYTES
         query = commands.queries.get(message)
         if query and count >= 0:
+            self._last_command = -1  # it has been answered, and its number may come round again
             query(self._fields)
             return
 

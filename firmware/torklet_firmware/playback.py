@@ -44,6 +44,7 @@ STARVED = const(3)
 
 _ONE = const(1 << 15)  # _FRACTION and _PACE are Q15
 _LONGEST_RAMP_TICKS = const(1 << 20)
+_COLUMNS_PER_JOINT = const(3)  # as in trajectories
 # As in torklet_protocol.codes: an activity, and the kinds of column.
 _PLAYING = const(3)
 _VELOCITY = const(1)
@@ -207,6 +208,26 @@ class Player:
         if outcome == ENDED:
             self.stop()
         return outcome
+
+    @micropython.viper
+    def copy_rows(self, copies: ptr32):
+        """The two rows of the last blend, each as its place, its width and its words.
+
+        They take turns at coming first, so that a step to the next frame changes only one.
+        """
+        state = ptr32(self.state)
+        pool = ptr32(self._store.pool)
+        size = 2 + _COLUMNS_PER_JOINT * int(self._joints.number)
+        for which in range(2):
+            at = ((state[FRAME] + which) & 1) * size
+            row = state[_ROW + which]
+            copies[at] = row
+            copies[at + 1] = state[_WIDTH]
+            for column in range(state[_WIDTH]):
+                copies[at + 2 + column] = pool[row + column]
+
+    def rows_in_use(self) -> "tuple[int, ...]":
+        return (self.state[_ROW], self.state[_NEXT_ROW]) if self.state[ACTIVITY] else ()
 
     @micropython.viper
     def _plan_ramp(self) -> int:

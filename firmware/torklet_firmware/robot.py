@@ -6,6 +6,7 @@ from torklet_firmware.devices import Devices
 from torklet_firmware.events import Events
 from torklet_firmware.feedback import update as update_feedback
 from torklet_firmware.guards import joint_past_limit, tilt
+from torklet_firmware.journal import Journal
 from torklet_firmware.limits import update as update_limits
 from torklet_firmware.link import Link
 from torklet_firmware.memory import Joints, Memory, load_words
@@ -38,9 +39,7 @@ class Robot:
     def __init__(self, board: "Board", settings: "dict[str, Any]") -> None:
         """Load the bundle that `settings` describes, and start its devices, disarmed."""
         self.rate_hz = rate_hz = settings["rate_hz"]
-        # The largest array comes first, while the heap is still in one piece.
-        pool = load_words("trajectories.bin", settings["pool_words"])
-        words = load_words("memory.bin", settings["memory_words"])
+        pool, words, description = self._load(settings)
         self.memory = memory = Memory(words, settings["blocks"])
         self.joints = joints = Joints(memory)
         self.board = board
@@ -57,20 +56,13 @@ class Robot:
         self.player = Player(memory, joints, self.trajectories, rate_hz)
         self.supervisor = Supervisor(memory, joints, self.player, self.events)
         standalone = Standalone(self) if len(memory["standalone"]) else None
-        with open("description.bin", "rb") as file:
-            commands = Commands(self, memoryview(file.read()), settings["window_bytes"])
+        self.devices, self._controller = self._connect(settings)
+        self.journal = journal = Journal(self, self._controller)
+        commands = Commands(self, description, settings["window_bytes"])
         self._link = Link(board.console, self.outbox, commands, memory)
-        self.devices = Devices(board, memory, settings["devices"])
-        self._controller = None
-        if settings["controller"]:
-            from torklet_firmware.user.controller import Runner
 
-            self._controller = Runner(self, settings["controller"])
-
-        self._receive, self._report = self._link.receive, self.telemetry.update
-        self._flush = self.outbox.flush
-        self._sense_parts = (
-            self.devices.sense,
+        self._receive, self._flush = self._link.receive, self.outbox.flush
+        sense_parts = (
             self._alarm,
             self._feedback,
             joints.count,
@@ -80,9 +72,8 @@ class Robot:
             joints.number,
             rate_hz,
         )
-        self._control_parts = (
+        control_parts = (
             standalone,
-            self._controller,
             self.supervisor.words[STATE:],
             self.supervisor.update,
             memory["limits"],
@@ -91,6 +82,17 @@ class Robot:
             joints.number,
             rate_hz,
         )
+        self._direct = (
+            (self.devices.sense,) + sense_parts,
+            (self._controller,) + control_parts,
+            self.telemetry.update,
+        )
+        self._through_journal = (
+            (journal.sense,) + sense_parts,
+            (journal if self._controller else None,) + control_parts,
+            journal.report,
+        )
+        self.pass_through_journal(False)
         self._joint_state = (
             joints.power,
             joints.homed,
@@ -114,8 +116,14 @@ class Robot:
             settings["max_tilt"],
         )
 
+    def pass_through_journal(self, wanted: bool) -> None:
+        """Parts of the tick are swapped, so that it pays nothing for a journal that is idle."""
+        parts: Any = self._through_journal if wanted else self._direct
+        self._sense_parts, self._control_parts, self._report = parts
+
     def start_devices(self) -> int:
         missing = self.devices.start()
+        self.journal.note_inputs(missing)
         if missing < 0:
             return codes.DONE
         self._check_alarm()  # it may say which of a driver's parts it was
@@ -166,6 +174,24 @@ class Robot:
         self._stop_holding()
         self.board.watchdog.relax()
 
+    # A replay on the host replaces these two, and runs all the rest.
+
+    def _load(self, settings: "dict[str, Any]") -> "tuple[memoryview, memoryview, memoryview]":
+        # The largest array comes first, while the heap is still in one piece.
+        pool = load_words("trajectories.bin", settings["pool_words"])
+        words = load_words("memory.bin", settings["memory_words"])
+        with open("description.bin", "rb") as file:
+            return pool, words, memoryview(file.read())
+
+    def _connect(self, settings: "dict[str, Any]") -> "tuple[Devices, Any]":
+        """The devices, and the user's controller if there is one."""
+        devices = Devices(self.board, self.memory, settings["devices"])
+        if not settings["controller"]:
+            return devices, None
+        from torklet_firmware.user.controller import Runner
+
+        return devices, Runner(self, settings["controller"])
+
     # The three below unpack tuples that were made at boot: one look-up then serves for a dozen.
 
     @micropython.viper
@@ -184,7 +210,7 @@ class Robot:
 
     @micropython.viper
     def _control(self, elapsed_ticks: int):
-        standalone, controller, state, supervise, limits, gains, actuators, joints, rate_hz = (
+        controller, standalone, state, supervise, limits, gains, actuators, joints, rate_hz = (
             self._control_parts
         )
         power, homed, position, velocity, effort = self._joint_state
@@ -243,6 +269,7 @@ class Robot:
 
     def _recover(self, error: Exception) -> None:
         """After an exception in the firmware or a driver, no loop is trusted to hold a joint."""
+        self.journal.note_exception()
         known = self.supervisor.words[STATE] == codes.FAULT
         self.supervisor.trip(codes.EXCEPTION)
         self._stop_holding()

@@ -45,6 +45,7 @@ class Trajectories:
         self._joints = joints
         self._rate_hz = rate_hz
         self._bundled = bundled  # the first slots came with the bundle, and are read-only
+        self._lent_from = len(pool)  # from here on, the journal is writing
 
     def define(self, fields: memoryview, columns: memoryview, width: int, playing: int) -> int:
         """Give a slot its place and shape. Uploads that were in that place are forgotten."""
@@ -63,15 +64,9 @@ class Trajectories:
             if columns[column] >= self._joints * codes.COLUMN_KINDS:
                 return codes.OUT_OF_RANGE
         end = offset + capacity * width
-        for other in range(self._bundled):
-            if self._overlaps(other, offset, end):
-                return codes.OUT_OF_RANGE
-        if playing >= 0 and (playing == index or self._overlaps(playing, offset, end)):
-            return codes.BUSY
-
-        for other in range(self._bundled, len(self.slots)):
-            if self._overlaps(other, offset, end):
-                self.slots[other][FRAMES] = 0
+        refusal = codes.BUSY if playing == index else self._clear(offset, end, playing)
+        if refusal:
+            return refusal
         slot = self.slots[index]
         slot[OFFSET_WORDS] = offset
         slot[CAPACITY_FRAMES] = capacity
@@ -82,6 +77,18 @@ class Trajectories:
         for column in range(width):
             slot[COLUMNS + column] = columns[column]
         return codes.DONE
+
+    def lend(self, offset: int, words: int, playing: int) -> int:
+        """Give a part of the pool to the journal. Until `take_back`, slots must end before it."""
+        if not COLUMNS_PER_JOINT * self._joints <= offset <= len(self.pool) - words:
+            return codes.OUT_OF_RANGE
+        refusal = self._clear(offset, offset + words, playing)
+        if not refusal:
+            self._lent_from = offset
+        return refusal
+
+    def take_back(self) -> None:
+        self._lent_from = len(self.pool)
 
     def write(
         self, index: int, first_frame: int, values: memoryview, count: int, played: int
@@ -111,6 +118,18 @@ class Trajectories:
             return codes.OUT_OF_RANGE
         holds_start = 2 <= slot[RECEIVED_FRAMES] <= slot[CAPACITY_FRAMES]
         return codes.DONE if holds_start else codes.INCOMPLETE
+
+    def _clear(self, offset: int, end: int, playing: int) -> int:
+        """Forget the uploads in a part of the pool, unless that part is needed."""
+        for other in range(self._bundled):
+            if self._overlaps(other, offset, end):
+                return codes.OUT_OF_RANGE
+        if end > self._lent_from or (playing >= 0 and self._overlaps(playing, offset, end)):
+            return codes.BUSY
+        for other in range(self._bundled, len(self.slots)):
+            if self._overlaps(other, offset, end):
+                self.slots[other][FRAMES] = 0
+        return codes.DONE
 
     def _overlaps(self, index: int, offset: int, end: int) -> bool:
         slot = self.slots[index]

@@ -47,6 +47,12 @@ PLAY_ENDED = const(5)  # slot, -
 PARAMETER_SATURATED = const(6)  # parameter, the value that was stored
 SETPOINT_SATURATED = const(7)  # joint, field
 
+# journal
+JOURNAL_STOPPED = const(0)
+JOURNAL_WAITING = const(1)
+JOURNAL_RECORDING = const(2)
+JOURNAL_FULL = const(3)
+
 # Set-point fields. A message has bit 1 << field set for each that it carries.
 POSITION = const(0)
 VELOCITY = const(1)

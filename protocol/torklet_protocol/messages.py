@@ -26,6 +26,8 @@ WRITE_TRAJECTORY = const(0x2A)
 PLAY = const(0x2B)
 STOP = const(0x2C)
 ABORT = const(0x2D)
+CAPTURE = const(0x2E)
+FETCH = const(0x2F)
 # Board to host.
 WELCOME = const(0x80)
 DESCRIPTION = const(0x81)
@@ -33,6 +35,7 @@ ACK = const(0x82)
 STATUS = const(0x83)
 EVENT = const(0x84)
 TELEMETRY = const(0x85)
+JOURNAL = const(0x86)
 
 WIDTH_BYTES = {"u8": 1, "u16": 2, "i32": 4}  # all little-endian
 
@@ -58,6 +61,8 @@ MESSAGES = {
     PLAY: ("play", "request:u8 slot:u8 passes:u16", ""),
     STOP: ("stop", "request:u8", ""),
     ABORT: ("abort", "request:u8", ""),
+    CAPTURE: ("capture", "request:u8 offset_words:i32 words:i32 ticks:i32 when_playing:u8", ""),
+    FETCH: ("fetch", "request:u8 offset:i32 most_bytes:u16", ""),
     WELCOME: (
         "welcome",
         "request:u8 version:u8 boot_id:i32 window_bytes:u16 description_bytes:u16 "
@@ -73,6 +78,7 @@ MESSAGES = {
     ),
     EVENT: ("event", "tick:i32 event:u8 subject:u16 value:i32", ""),
     TELEMETRY: ("telemetry", "subscription:u8 tick:i32", "samples:u8"),
+    JOURNAL: ("journal", "request:u8 journal:u8 left_bytes:i32", "data:u8"),
 }
 
 

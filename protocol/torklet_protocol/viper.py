@@ -40,5 +40,14 @@ def new_words(count: int) -> memoryview:
     return words
 
 
+def as_bytes(words: memoryview) -> memoryview:
+    """The same RAM, a byte at a time. The caller must keep `words` alive."""
+    if hasattr(words, "cast"):
+        return words.cast("B")
+    import uctypes  # type: ignore[import-not-found]
+
+    return memoryview(uctypes.bytearray_at(uctypes.addressof(words), 4 * len(words)))
+
+
 def new_bytes(count: int) -> memoryview:
     return memoryview(bytearray(count))

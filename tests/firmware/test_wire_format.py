@@ -33,12 +33,16 @@ EXAMPLES = {
     "write_trajectory": "c02a07c223c22388a9cbed88a9cbed88a9cbed824f37c223c1",
     "play": "c02b07c223c223c2e0c2e199bce359c1",
     "stop": "c02c07c223eba15e18c1",
+    "abort": "c02d07c223dccb9c19c1",
+    "capture": "c02e07c22388a9cbed88a9cbed88a9cbedc223ff2c5d31c1",
+    "fetch": "c02f07c22388a9cbedc2e0c2e1962e5728c1",
     "welcome": "c08007c223c22388a9cbedc2e0c2e1c2e0c2e188a9cbed88a9cbed8e7e687ac1",
     "description": "c08107c223c223c223a6ea1167c1",
     "ack": "c08207c223c22350b57fd1c1",
     "status": "c08307c22388a9cbed88a9cbedc223c223c223c2e0c2e188a9cbedd222e857c1",
     "event": "c0840788a9cbedc223c2e0c2e188a9cbed5115935dc1",
     "telemetry": "c08507c22388a9cbedc223c223f50160ccc1",
+    "journal": "c08607c223c22388a9cbedc223c223582211eec1",
 }
 
 

@@ -23,7 +23,7 @@ _TICK_INSTRUCTIONS = 25_000
 _HEARTBEAT_INSTRUCTIONS = 22_000
 _JOINT_INSTRUCTIONS = 2_500
 # On the heap, beside the arrays: the firmware's code, its buffers, and room to start up in.
-_FIRMWARE_BYTES = 60_000
+_FIRMWARE_BYTES = 63_000
 _JSON_BYTES_PER_BYTE = 4
 _MOST_HEAP_SHARE = 0.9
 
@@ -121,7 +121,7 @@ def _ram_bytes(description: Description, files: dict[str, bytes]) -> int:
     )
     return (
         _FIRMWARE_BYTES
-        + 4 * description.pool_words
+        + 4 * (description.pool_words + description.journal.buffer_words)
         + len(files["memory.bin"])
         + len(files["description.bin"])
         + _JSON_BYTES_PER_BYTE * len(files["settings.json"])

@@ -13,11 +13,12 @@ from torklet.bundle.devices import add_devices
 from torklet.bundle.exposure import add_channels, add_parameters, add_setpoints
 from torklet.bundle.image import Image, record
 from torklet.bundle.joints import ScaledJoint, add_joints
+from torklet.bundle.journal import add_journal, buffer_words, estimate_bytes_per_s, firmware_digest
 from torklet.bundle.schedule import plan_tasks
 from torklet.bundle.sources import needed_sources
 from torklet.bundle.trajectories import Pool, add_trajectories
 from torklet.bundle.user_files import driver_sources
-from torklet.link.description import Description
+from torklet.link.description import Description, JournalEntry
 from torklet.robot.folder import Robot
 from torklet.robot.settings import Settings
 from torklet_firmware import deadline, link, outbox, standalone, supervisor, telemetry
@@ -39,20 +40,30 @@ class Bundle:
     budget: Budget
 
 
-def build_bundle(robot: Robot) -> Bundle:
-    settings, chip, image = robot.settings, robot.chip, Image()
-    joints = [ScaledJoint(name, settings) for name in settings.joints]
-    entries = [joint.entry() for joint in joints]
-    tasks = plan_tasks(settings, chip)
+class Core:
+    """The part of a bundle that follows from the settings alone, with no robot folder."""
 
-    image.add("deadline", [0] * deadline.WORDS)
-    _add_link(image, chip, settings.rate_hz)
-    image.add("supervisor", _supervisor_words(settings))
-    drivers = add_devices(image, settings, tasks, joints)
-    switches = {name: drivers.addresses[f"sensors.{name}"] for name in settings.sensors}
-    add_joints(image, joints, switches)
+    def __init__(self, settings: Settings, chip: Chip) -> None:
+        self.image = image = Image()
+        self.joints = [ScaledJoint(name, settings) for name in settings.joints]
+        self.tasks = plan_tasks(settings, chip)
+        image.add("deadline", [0] * deadline.WORDS)
+        _add_link(image, chip, settings.rate_hz)
+        image.add("supervisor", _supervisor_words(settings))
+        self.drivers = drivers = add_devices(image, settings, self.tasks, self.joints)
+        self.switches = {name: drivers.addresses[f"sensors.{name}"] for name in settings.sensors}
+        add_joints(image, self.joints, self.switches)
+        max_tilt = settings.safety.max_tilt
+        self.max_tilt = round(math.sin(max_tilt / 2) ** 2 * 2**28) if max_tilt else 0
+
+
+def build_bundle(robot: Robot) -> Bundle:
+    settings, chip = robot.settings, robot.chip
+    core = Core(settings, chip)
+    image, joints, tasks, drivers = core.image, core.joints, core.tasks, core.drivers
+    entries = [joint.entry() for joint in joints]
     pool = add_trajectories(image, robot, entries)
-    image.add("standalone", _standalone_words(settings, pool, switches))
+    image.add("standalone", _standalone_words(settings, pool, core.switches))
     own_code = driver_sources(robot)
     if robot.has_controller_on("board"):
         own_code |= controller_sources(robot)
@@ -66,13 +77,23 @@ def build_bundle(robot: Robot) -> Bundle:
         modules = [name.removesuffix(".py") for name in own_code if "/" not in name]
         controller = controller_settings(image, robot, modules, entries, channels, pool.entries)
 
-    max_tilt = settings.safety.max_tilt
+    add_journal(image, settings, channels)
+    link_bytes_per_s = _link_bytes_per_s(chip, settings.rate_hz)
+    free_words = pool.words - len(pool.data) // 4
+    journal = JournalEntry(
+        firmware=firmware_digest(),
+        blocks=image.blocks,
+        max_tilt=core.max_tilt,
+        imu_period_ticks=settings.period_ticks(settings.imu) if settings.imu else 0,
+        bytes_per_s=estimate_bytes_per_s(settings, channels),
+        buffer_words=buffer_words(image, settings, channels, link_bytes_per_s, free_words),
+    )
     firmware_settings = {
         "rate_hz": settings.rate_hz,
         "memory_words": len(image.words),
         "pool_words": pool.words,
         "bundled_trajectories": len(pool.entries),
-        "max_tilt": round(math.sin(max_tilt / 2) ** 2 * 2**28) if max_tilt else 0,
+        "max_tilt": core.max_tilt,
         "window_bytes": chip.input_buffer_bytes - _BEYOND_WINDOW_BYTES,
         "buses": {name: bus.model_dump() for name, bus in settings.buses.items()},
         "devices": drivers.settings,
@@ -91,7 +112,7 @@ def build_bundle(robot: Robot) -> Bundle:
         bundle=_digest(files),
         board=chip.name,
         rate_hz=settings.rate_hz,
-        link_bytes_per_s=_link_bytes_per_s(chip, settings.rate_hz),
+        link_bytes_per_s=link_bytes_per_s,
         joints=entries,
         channels=channels,
         parameters=parameters,
@@ -100,10 +121,13 @@ def build_bundle(robot: Robot) -> Bundle:
         trajectories=pool.entries,
         slots=pool.slots,
         free_offset_words=len(pool.data) // 4,
-        pool_words=pool.words,
+        pool_words=pool.words - journal.buffer_words,
+        journal=journal,
     )
     files["description.bin"] = description.to_bytes()
-    return Bundle(files, description, check_budget(robot, tasks, description, files))
+    budget = check_budget(robot, tasks, description, files)
+    budget.doubts += pool.doubts
+    return Bundle(files, description, budget)
 
 
 def _digest(files: dict[str, bytes]) -> str:

@@ -51,21 +51,32 @@ def convert(
 
 def replay(
     source: Annotated[
-        Path, Argument(metavar="SOURCE", help="A table of t, gx..gz, ax..az and perhaps mx..mz.")
+        Path,
+        Argument(
+            metavar="SOURCE",
+            help="A capture, a full-rate log, or a table of t, gx..gz, ax..az and perhaps mx..mz.",
+        ),
     ],
-    out: Annotated[Path, Option(metavar="CSV", help="Where to write t, qw, qx, qy, qz.")],
+    out: Annotated[
+        Path, Option(metavar="CSV", help="Where to write what the firmware makes of it.")
+    ],
+    settings: options.Settings = None,
+    robot: Annotated[
+        str | None,
+        Option("--robot", metavar="ROBOT", help="Use this robot's settings, not the log's own."),
+    ] = None,
     no_mag: Annotated[bool, Option("--no-mag", help="Leave the compass out.")] = False,
     column: options.Columns = None,
     unit: options.Units = None,
     rate: options.Rate = None,
 ) -> None:
-    """Run recorded IMU samples through the firmware's attitude filter."""
-    from torklet.analysis.replay import imu_samples, replay_imu
-    from torklet.logs.export import write_csv
-    from torklet.tables import read_table
+    """Run a log's inputs through the firmware again, or IMU samples through its attitude filter."""
+    from torklet.capture.stored import read_journal
+    from torklet.cli.replaying import replay_log, replay_table
+    from torklet.logs.reader import is_log
 
-    table = read_table(source, options.table_options(column, unit, rate))
-    with replacing(out, source), progress_bar("Replaying") as progress:
-        attitude = replay_imu(imu_samples(table), use_mag=not no_mag, progress=progress)
-        write_csv(attitude, out)
-    say(f"Wrote {len(attitude)} rows to {out}")
+    if is_log(source) and (stored := read_journal(source)):
+        replay_log(source, stored, out, settings or [], robot, not no_mag)
+    else:
+        table_options = options.table_options(column, unit, rate)
+        replay_table(source, table_options, out, bool(settings or robot), not no_mag)

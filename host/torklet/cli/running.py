@@ -4,6 +4,7 @@ import os
 import signal
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -41,6 +42,10 @@ Interpolation = Annotated[
 Repeat = Annotated[
     int | None, Option(metavar="N", min=0, help="Play it N times; 0 repeats until the run ends.")
 ]
+Capture = Annotated[
+    float | None,
+    Option(metavar="S", help="Also log every tick of playback's first S seconds, through RAM."),
+]
 
 
 def sim(
@@ -56,8 +61,10 @@ def sim(
     scatter: Annotated[
         float, Option(metavar="F", help="Vary masses, motors and friction by ±F, from the seed.")
     ] = 0.0,
+    faults: options.Faults = None,
     interpolation: Interpolation = None,
     repeat: Repeat = None,
+    capture: Capture = None,
     column: options.Columns = None,
     unit: options.Units = None,
     rate: options.Rate = None,
@@ -69,7 +76,7 @@ def sim(
 
     loaded = options.load(robot, settings)
     table = options.table_options(column, unit, rate)
-    bundle, plan = _prepare(loaded, play, duration, interpolation, repeat, table)
+    bundle, plan = _prepare(loaded, play, duration, interpolation, repeat, table, capture, faults)
     log_path = _log_path(out, loaded.name)
     with Viewers(log_path, live, view, video) as viewers:
         with replacing(log_path, Path(play) if play else None):
@@ -84,6 +91,7 @@ def sim(
             f"{loaded.name} on a virtual {loaded.chip.title}, under {interpreter}",
             log_path,
             failure,
+            plan,
         )
 
 
@@ -97,6 +105,7 @@ def run(
     live: Live = False,
     interpolation: Interpolation = None,
     repeat: Repeat = None,
+    capture: Capture = None,
     column: options.Columns = None,
     unit: options.Units = None,
     rate: options.Rate = None,
@@ -108,7 +117,7 @@ def run(
 
     loaded = options.load(robot, settings)
     table = options.table_options(column, unit, rate)
-    bundle, plan = _prepare(loaded, play, duration, interpolation, repeat, table)
+    bundle, plan = _prepare(loaded, play, duration, interpolation, repeat, table, capture)
     log_path, port = _log_path(out, loaded.name), choose_port(port)
     with Viewers(log_path, live) as viewers:
         with (
@@ -125,7 +134,7 @@ def run(
                 "Running", board, log_path, partial(perform, board, plan, log_path, metadata)
             )
         has_no_end = plan.duration_s is None and not (plan.cue and plan.cue.passes)
-        _report(f"{loaded.name} on {port}", log_path, _unless_planned(failure, has_no_end))
+        _report(f"{loaded.name} on {port}", log_path, _unless_planned(failure, has_no_end), plan)
 
 
 def log(port: options.Port = None, out: Out = None, duration: Duration = None) -> None:
@@ -150,16 +159,22 @@ def _prepare(
     interpolation: str | None,
     repeat: int | None,
     table: "TableOptions",
+    capture_s: float | None,
+    faults: list[str] | None = None,
 ) -> "tuple[Bundle, Plan]":
     from torklet.bundle.build import build_bundle
+    from torklet.capture.burst import check_capture
     from torklet.runs.run import plan_run
 
+    check_capture(capture_s)
     bundle = build_bundle(robot)
     passes = True if repeat == 0 else repeat
-    plan = plan_run(robot, bundle.description, play, duration_s, interpolation, passes, table)
+    plan = plan_run(
+        robot, bundle.description, play, duration_s, interpolation, passes, table, faults or ()
+    )
     for doubt in bundle.budget.doubts:
         complain(doubt)
-    return bundle, plan
+    return bundle, replace(plan, capture_s=capture_s)
 
 
 def _record(
@@ -193,9 +208,10 @@ def _log_path(out: Path | None, robot_name: str) -> Path:
     return path
 
 
-def _report(where: str, log_path: Path, failure: str | None) -> None:
+def _report(where: str, log_path: Path, failure: str | None, plan: "Plan | None" = None) -> None:
     """Summarise and plot what was logged, even of a run that failed."""
     from torklet.analysis.summary import Summary
+    from torklet.capture.burst import capture_path
     from torklet.plots import plot_log
 
     summary, plot_path = Summary(log_path), log_path.with_suffix(".png")
@@ -205,6 +221,8 @@ def _report(where: str, log_path: Path, failure: str | None) -> None:
         with replacing(plot_path):
             plot_log(log, plot_path)
         lines.append(("plot", str(plot_path)))
+    if plan and plan.capture_s and capture_path(log_path).exists():
+        lines.append(("capture", str(capture_path(log_path))))
     say_pairs(lines)
     if failure:
         complain(failure)

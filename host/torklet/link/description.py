@@ -10,6 +10,8 @@ from torklet.errors import TorkletError
 _LARGEST_BYTES = 1_000_000
 
 Scale = Annotated[float, Field(gt=0)]
+Count = Annotated[int, Field(ge=0, le=_LARGEST_BYTES)]
+Place = Annotated[list[Count], Field(min_length=2, max_length=2)]  # an address and a size
 # An "optional" integer is `memory.EMPTY` while there is no reading; a float is NaN. Each is a word.
 Encoding = Literal["integer", "optional", "float"]
 
@@ -49,6 +51,21 @@ class TrajectoryEntry(_Entry):
     passes: int
 
 
+class JournalEntry(_Entry):
+    """What it takes to record the board's journal, and to read it."""
+
+    firmware: str  # a hash of the code that a replay runs
+    blocks: dict[str, Place]  # of the memory
+    max_tilt: int
+    imu_period_ticks: Count
+    bytes_per_s: Annotated[int, Field(gt=0)]  # an estimate
+    buffer_words: Count  # kept for it beyond `pool_words`, if the link can carry it as it grows
+
+    @property
+    def memory_words(self) -> int:
+        return sum(size for _, size in self.blocks.values())
+
+
 class Description(_Entry):
     robot: str
     bundle: str  # a hash of the files on the board
@@ -64,6 +81,7 @@ class Description(_Entry):
     slots: int
     free_offset_words: int
     pool_words: int
+    journal: JournalEntry
 
     def to_bytes(self) -> bytes:
         return zlib.compress(self.model_dump_json().encode(), 9)

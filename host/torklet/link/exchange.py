@@ -15,7 +15,11 @@ _CREDIT_BYTES = 3072  # under the 4095 that a Linux tty holds
 _RETRY_S = 0.08
 _ALWAYS_FITS_BYTES = 12  # the board keeps room beyond its window for heartbeats and a disarm
 _HEARTBEAT = wire.build(messages.HEARTBEAT, credit_bytes=_CREDIT_BYTES)
-_ANSWER_TO = {messages.HELLO: messages.WELCOME, messages.DESCRIBE: messages.DESCRIPTION}
+_ANSWER_TO = {
+    messages.HELLO: messages.WELCOME,
+    messages.DESCRIBE: messages.DESCRIPTION,
+    messages.FETCH: messages.JOURNAL,
+}
 _ANSWERS = (messages.ACK, *_ANSWER_TO.values())
 
 
@@ -60,6 +64,9 @@ class Exchange:
             self._setpoints.clear()
         self._requests.append(request)
         return request
+
+    def is_waiting(self, request: Request) -> bool:
+        return request in self._requests
 
     def withdraw(self, request: Request) -> None:
         if request in self._requests:

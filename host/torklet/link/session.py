@@ -42,6 +42,8 @@ class Session:
         self.exchange = Exchange(port, self._deliver)
         self.console: list[str] = []
         self.status: Any = None
+        # How the pool's free part is shared: the upload from its start, a capture from its end.
+        self.uploaded_words = self.captured_words = 0
         self._failure: BaseException | None = None
         self._closing = threading.Event()
         self._keeper: threading.Thread | None = None

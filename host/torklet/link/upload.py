@@ -39,8 +39,16 @@ class Upload(Listener):
         self._session = session
         self._frames = frames
         self.slot = len(session.description.trajectories)
-        self._capacity = min(frames.count, room_words(session.description) // len(frames.columns))
+        room = room_words(session.description) - session.captured_words
+        self._capacity = min(frames.count, room // len(frames.columns))
         self.is_streamed = self._capacity < frames.count
+        words_per_s = frames.rate_hz * len(frames.columns)
+        too_fast = words_per_s > streaming_words_per_s(session.description)
+        if session.captured_words and self.is_streamed and (too_fast or room < words_per_s / 2):
+            raise InputError(
+                "The capture leaves too little of the board's RAM for this trajectory. Capture"
+                " for a shorter time, or lower the trajectory's rate_hz."
+            )
         self._total, self.passes = frames.count, frames.passes
         if self.is_streamed:  # the ring is read once, so the host does the repeating
             unrolled = frames.passes * (frames.count - 1) + 1 if frames.passes else _FOR_EVER_FRAMES
@@ -59,6 +67,7 @@ class Upload(Listener):
             frame_rate_hz=self._frames.rate_hz,
             columns=bytes(self._frames.columns),
         )
+        self._session.uploaded_words = self._capacity * len(self._frames.columns)
         wanted = self._capacity
         if self.is_streamed:
             wanted = min(wanted, 2 * self._frames.rate_hz)

@@ -29,6 +29,11 @@ def read_settings(
                     f"robot.toml: params.{name} must be {_kind(params[name])}, as in controller.py."
                 )
         document["params"] = {**params, **given}
+    return check_settings(document, overrides)
+
+
+def check_settings(document: dict[str, Any], overrides: Mapping[str, Any]) -> Settings:
+    """`document` is robot.toml as data. The overrides are written into it."""
     for key, value in overrides.items():
         _override(document, key, value)
     try:

@@ -8,6 +8,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+from torklet.capture.burst import Burst
+from torklet.capture.companion import Companion
 from torklet.controllers.runner import HostRunner
 from torklet.errors import InputError, TorkletError, suggest
 from torklet.link import wording
@@ -19,6 +21,7 @@ from torklet.motion.cue import find_cue
 from torklet.outputs import make_way
 from torklet.robot.folder import Robot
 from torklet.robot.settings import Interpolation, Telemetry
+from torklet.runs.faults import inject_now
 from torklet.runs.feed import Feed
 from torklet.runs.player import Player
 from torklet.runs.recorder import Recorder
@@ -187,6 +190,10 @@ class Board:
         steps = to_steps(value, self._description.parameters[index].scale, name)
         self._session.command(messages.SET_PARAMETER, parameter=index, value=steps)
 
+    def inject(self, fault: str) -> None:
+        """Make a fault happen to a virtual board now, such as "jam" or "jam,joint=arm,for=0.5"."""
+        inject_now(self._session.port, str(fault))
+
     def read(self) -> dict[str, float]:
         """The latest value of each channel, by its name in a log."""
         with self._session.lock:
@@ -206,6 +213,25 @@ class Board:
             warnings.warn(f"Kept the earlier {path} as {moved}.", stacklevel=3)
         with self._recording(Path(path), {}, subscription):
             yield
+
+    @contextmanager
+    def capture(
+        self, path: str | PathLike[str], *, duration_s: float | None = None
+    ) -> Iterator[None]:
+        """Record every tick of the `with` block in the board's RAM, then fetch that as a log.
+
+        It ends sooner after `duration_s`, or when the RAM is full. The fetch can take seconds, so
+        an exception in the block disarms the board first.
+        """
+        burst = Burst(self._session, self._robot, Path(path), duration_s)
+        burst.start()
+        with burst.fetched_afterwards({}):
+            try:
+                yield
+            except BaseException:
+                with suppress(TorkletError):
+                    self.disarm()
+                raise
 
     def _arm(self, untethered: bool) -> None:
         if self._runner:
@@ -261,9 +287,12 @@ class Board:
     ) -> Iterator[Recorder]:
         session = self._session
         with session.lock:
-            feed, first_tick = self._subscribe(subscription or self._plan(None, None))
+            subscription = subscription or self._plan(None, None)
+            companion = Companion(session, subscription)
+            feed, first_tick = self._subscribe(subscription)
             recorder = Recorder(session, feed, first_tick, path, metadata)
             session.listeners.append(recorder)
+            companion.attach(recorder.writer, self._robot, first_tick)
         try:
             yield recorder
         finally:
@@ -271,6 +300,7 @@ class Board:
                 try:
                     with suppress(TorkletError):
                         session.refresh()  # brings in the frames that are still on their way
+                    companion.finish(recorder.end_s)
                 finally:
                     session.listeners.remove(recorder)
                     self._drop_feed()  # so that `read` has all its channels again

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from torklet.errors import TorkletError
+from torklet.link.description import Channel
 from torklet.link.session import Listener, Session
 from torklet.link.telemetry import Subscription, TelemetryDecoder
 from torklet.logs import Column
@@ -20,6 +21,27 @@ _EULER = [Column(f"imu.{angle}", "rad") for angle in ("roll", "pitch", "yaw")]
 Sink = Callable[[NDArray[np.int64], NDArray[np.float64]], None]
 
 
+class EulerAngles:
+    """The columns for these channels, with roll, pitch and yaw after a quaternion."""
+
+    def __init__(self, channels: Sequence[Channel]) -> None:
+        self.columns = [Column(c.name, c.unit, c.note) for c in channels]
+        names = [column.name for column in self.columns]
+        self._quaternion = [names.index(name) for name in _QUATERNION if name in names]
+        self._at = self._quaternion[-1] + 1 if len(self._quaternion) == 4 else None
+        if self._at is not None:
+            self.columns[self._at : self._at] = _EULER
+
+    def insert(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        if self._at is None:
+            return values
+        quaternions = values[:, self._quaternion]
+        quaternions[~quaternions.any(axis=1), 0] = 1
+        rotations = Rotation.from_quat(quaternions, scalar_first=True)
+        angles = rotations.as_euler("xyz", suppress_warnings=True)
+        return np.hstack([values[:, : self._at], angles, values[:, self._at :]])
+
+
 class Feed(Listener):
     """Hands `sink` the ticks and values of each batch, even of an empty one.
 
@@ -30,13 +52,8 @@ class Feed(Listener):
         self, session: Session, subscription: Subscription, host_columns: Sequence[Column] = ()
     ) -> None:
         self.subscription = subscription
-        self.columns = [Column(c.name, c.unit, c.note) for c in subscription.channels]
-        names = [column.name for column in self.columns]
-        self._quaternion = [names.index(name) for name in _QUATERNION if name in names]
-        self._euler_at = self._quaternion[-1] + 1 if len(self._quaternion) == 4 else None
-        if self._euler_at is not None:
-            self.columns[self._euler_at : self._euler_at] = _EULER
-        self.columns += host_columns
+        self._euler = EulerAngles(subscription.channels)
+        self.columns = [*self._euler.columns, *host_columns]
         self.sink: Sink | None = None
         self._session = session
         self._decoder = TelemetryDecoder(subscription.channels)
@@ -71,7 +88,7 @@ class Feed(Listener):
 
     def latest(self) -> dict[str, float]:
         """Every column but the state."""
-        values = self._with_euler(self._peeker.decode([self._newest]))[0].tolist()
+        values = self._euler.insert(self._peeker.decode([self._newest]))[0].tolist()
         names = [column.name for column in self.columns]
         return dict(zip(names[1:], values[1:] + self._host_values[-1], strict=True))
 
@@ -100,19 +117,10 @@ class Feed(Listener):
             held = np.array(self._host_values)[
                 np.searchsorted(self._host_ticks, ticks, "right") - 1
             ]
-            values = np.hstack([self._with_euler(self._decoder.decode(payloads)), held])
+            values = np.hstack([self._euler.insert(self._decoder.decode(payloads)), held])
             self._host_ticks, self._host_values = [-1], self._host_values[-1:]
         if self.sink:
             self.sink(ticks, values)
 
     def _tick(self, payload: bytes) -> int:
         return self._session.clock.unwrap(int.from_bytes(payload[1:5], "little"))
-
-    def _with_euler(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        if self._euler_at is None:
-            return values
-        quaternions = values[:, self._quaternion]
-        quaternions[~quaternions.any(axis=1), 0] = 1
-        rotations = Rotation.from_quat(quaternions, scalar_first=True)
-        angles = rotations.as_euler("xyz", suppress_warnings=True)
-        return np.hstack([values[:, : self._euler_at], angles, values[:, self._euler_at :]])

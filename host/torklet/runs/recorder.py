@@ -52,10 +52,12 @@ class Recorder(Listener):
             "bundle": description.bundle,
             "rate_hz": self._rate_hz,
         }
-        self._writer = LogWriter(path, columns, about | metadata, start_time_ns)
+        self.writer = LogWriter(path, columns, about | metadata, start_time_ns)
         for line in session.console:
             self.on_console(line)
         feed.sink = self._write_rows
+        if isinstance(port, VirtualPort):
+            port.board.faults.on_begin = self._note_injection
 
     def elapsed_s(self) -> float:
         return self._session.port.now_s() - self._start_s
@@ -84,14 +86,19 @@ class Recorder(Listener):
 
     def note(self, event: Event) -> None:
         if event.t <= self.end_s:
-            self._writer.write_event(event)
+            self.writer.write_event(event)
 
     def close(self) -> None:
+        if isinstance(self._session.port, VirtualPort):
+            self._session.port.board.faults.on_begin = None
         try:
             self._feed.drain()
         finally:
             self._feed.sink = None
-            self._writer.close()
+            self.writer.close()
+
+    def _note_injection(self, fault: object) -> None:
+        self.note(Event(self.elapsed_s(), "injected", str(fault)))
 
     def _write_rows(self, ticks: NDArray[np.int64], values: NDArray[np.float64]) -> None:
         # After an overrun a frame is late for its row, and keeps its own time within it.
@@ -109,7 +116,7 @@ class Recorder(Listener):
         rows = rows[rows[:, 0] <= self.end_s + 1e-9]
         if self._truth and len(rows):
             rows[:, 2 + values.shape[1] :] = self._truth.sample(self._start_s + rows[:, 0])
-        self._writer.write_rows(rows)
+        self.writer.write_rows(rows)
 
     def _settled_rows(self) -> int:
         """How many rows have had their chance: frames come in order with the statuses."""

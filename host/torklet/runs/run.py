@@ -1,18 +1,20 @@
 """A whole run, on either kind of board: record, arm, play, disarm."""
 
 import math
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from torklet.capture.burst import Burst, capture_path, leave_room
 from torklet.errors import InputError, TorkletError
 from torklet.link.description import Description
 from torklet.motion.cue import Cue, find_cue
 from torklet.robot.folder import Robot
 from torklet.robot.settings import LONGEST_RUN_S
 from torklet.runs.board import Board
+from torklet.runs.faults import TimedFault, plan_faults, schedule_faults
 from torklet.runs.recorder import Recorder
 from torklet.tables import TableOptions
 
@@ -28,6 +30,8 @@ class Plan:
     cue: Cue | None
     duration_s: float | None  # None runs until the trajectory ends, or for ever
     untethered: bool
+    capture_s: float | None = None
+    faults: tuple[TimedFault, ...] = ()
 
 
 def check_duration(duration_s: float | None) -> None:
@@ -43,6 +47,7 @@ def plan_run(
     interpolation: str | None = None,
     repeat: bool | int | None = None,
     options: TableOptions | None = None,
+    faults: Sequence[str] = (),
 ) -> Plan:
     """Reads and checks everything that the run needs, so that no board is kept waiting."""
     run = robot.settings.run
@@ -54,7 +59,17 @@ def plan_run(
         raise InputError("There is no trajectory to interpolate or repeat. Name one with --play.")
     if trajectory == run.play or (cue and not cue.passes):
         duration_s = duration_s or run.duration_s
-    return Plan(cue, duration_s, run.untethered)
+    end_s = duration_s or _simulated_s(cue, description)
+    return Plan(cue, duration_s, run.untethered, faults=plan_faults(robot, faults, end_s))
+
+
+def _simulated_s(cue: Cue | None, description: Description) -> float:
+    """How long a simulation without a duration lasts, apart from any homing."""
+    if not (cue and cue.passes):
+        return _OPEN_ENDED_SIMULATION_S
+    if isinstance(cue.source, int):
+        return description.trajectories[cue.source].duration_s * cue.passes + _AFTERMATH_S
+    return cue.source.count / cue.source.rate_hz * cue.passes + _AFTERMATH_S
 
 
 def perform(
@@ -65,10 +80,18 @@ def perform(
     duration_s = plan.duration_s
     if duration_s is None and is_simulated and not (plan.cue and plan.cue.passes):
         duration_s = _OPEN_ENDED_SIMULATION_S
+    if plan.capture_s:
+        leave_room(board._session, plan.cue)
     loaded = board._player.load(plan.cue) if plan.cue else None
+    capturing: AbstractContextManager[None] = nullcontext()
+    if plan.capture_s:
+        burst = Burst(board._session, board._robot, capture_path(path), plan.capture_s)
+        burst.start_with_run(has_cue=loaded is not None)
+        capturing = burst.fetched_afterwards(metadata)
 
-    with board._recording(path, metadata) as recorder:
+    with capturing, board._recording(path, metadata) as recorder:
         recorder.end_s = duration_s or math.inf
+        schedule_faults(board._session.port, plan.faults, recorder.elapsed_s())
         try:
             try:
                 board._arm(plan.untethered)

@@ -1,0 +1,1 @@
+"""Burst captures, and replays of logs."""
