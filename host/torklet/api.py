@@ -2,6 +2,7 @@
 
 import tempfile
 import warnings
+from collections.abc import Sequence
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
@@ -42,12 +43,14 @@ def simulate(
     duration_s: float | None = None,
     seed: int = 0,
     scatter: float = 0.0,
+    faults: Sequence[str] = (),
     out: str | PathLike[str] | None = None,
 ) -> Log:
     """What `torklet sim` does. The log is kept as a file only if `out` names one."""
     loaded, seed, scatter = _loaded(robot), _seed(seed), _share(scatter)
     bundle = build_bundle(loaded)
-    plan = plan_run(loaded, bundle.description, None if play is None else str(play), duration_s)
+    trajectory = None if play is None else str(play)
+    plan = plan_run(loaded, bundle.description, trajectory, duration_s, faults=faults)
     with (
         tempfile.TemporaryDirectory(prefix="torklet-") as scratch,
         Board(open_virtual_port(loaded, bundle, seed, scatter=scatter), loaded) as board,

@@ -86,6 +86,7 @@ def board(
     ] = None,
     settings: options.Settings = None,
     seed: Annotated[int, Option(metavar="N", min=0, help="Seeds the sensors' errors.")] = 0,
+    faults: options.Faults = None,
 ) -> None:
     """Serve an unflashed virtual board with a robot's hardware, in real time, until Ctrl-C."""
     from torklet.flashing.unflashed import unflashed_board
@@ -94,7 +95,7 @@ def board(
     endings = [getattr(signal, name, signal.SIGINT) for name in ("SIGINT", "SIGTERM", "SIGHUP")]
     for ending in endings:
         signal.signal(ending, lambda *_: sys.exit())
-    with unflashed_board(loaded, link, seed) as server:
+    with unflashed_board(loaded, link, seed, faults or ()) as server:
         for ending in endings:
             signal.signal(ending, lambda *_: server.stop())
         say(f"A virtual {loaded.chip.title} with the hardware of {loaded.name}. Ctrl-C ends it.")

@@ -15,6 +15,10 @@ Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Override robot.toml, as in joints.arm.kp=5."),
 ]
+Faults = Annotated[
+    list[str] | None,
+    Option("--fault", metavar="KIND@SECONDS", help="Inject a fault, as in jam@1.5,for=0.5."),
+]
 Columns = Annotated[
     list[str] | None, Option("--column", metavar="NEW=OLD", help="Rename a table's column.")
 ]

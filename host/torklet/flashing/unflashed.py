@@ -1,13 +1,15 @@
 """Serves a virtual board that has a robot's hardware, MicroPython, and no files."""
 
+import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from torklet.errors import InputError, TorkletError
 from torklet.robot.folder import Robot
 from torklet.robot.model import describe_hardware
+from torklet.runs.faults import plan_faults
 from torklet_sim.board import VirtualBoard
 from torklet_sim.endpoints import open_endpoint
 from torklet_sim.errors import SetupError, SimulationError
@@ -16,14 +18,18 @@ from torklet_sim.server import Server
 
 
 @contextmanager
-def unflashed_board(robot: Robot, link: Path | None, seed: int) -> Iterator[Server]:
-    hardware = describe_hardware(robot)
+def unflashed_board(
+    robot: Robot, link: Path | None, seed: int, faults: Sequence[str] = ()
+) -> Iterator[Server]:
+    hardware, planned = describe_hardware(robot), plan_faults(robot, faults, math.inf)
     try:
         with open_endpoint(link) as endpoint:
             interpreter = find_interpreter(None, lambda text: warnings.warn(text, stacklevel=1))
             with VirtualBoard(
                 hardware, {}, seed=seed, interpreter=interpreter, interactive=True
             ) as board:
+                for timed in planned:
+                    board.faults.add(timed.fault, timed.time_s)
                 yield Server(board, endpoint)
     except SetupError as error:
         raise InputError(str(error)) from None

@@ -24,14 +24,14 @@ attach = _outbox.write  # (data, start, count): the payload of the record just p
 
 def post(time_ns: int, kind: int, target: int, value: int) -> None:
     if _outbox.tell() > _BATCH_BYTES:
-        _flush()
+        flush()
     pack_into(RECORD, _record, 0, time_ns, kind, target, value)
     attach(_record)
 
 
 def exchange() -> int:
     """Send all that is posted, and wait for the `reply` to the last. Returns its first number."""
-    _flush()
+    flush()
     receive(reply, REPLY_BYTES)
     return reply[0]
 
@@ -58,7 +58,7 @@ def call(name: str, *arguments: "Any") -> "Any":
     return result
 
 
-def _flush() -> None:
+def flush() -> None:
     count = _outbox.tell()
     _outbox.seek(0)
     _outbox.readinto(_batch, count)

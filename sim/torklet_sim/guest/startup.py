@@ -73,8 +73,8 @@ def _soft_reset() -> None:
 def boot() -> None:
     _install()
     console.interrupt_byte = -1
-    is_reboot = config.boot_ns > 0
-    if (config.is_interactive or is_reboot) and config.chip["port"] == "esp32":
+    lost_power = config.boot_ns > 0 and config.reset_cause == wire.POWER_ON_RESET
+    if (config.is_interactive or lost_power) and config.chip["port"] == "esp32":
         console.write(wire.ESP32_BOOT_TEXT)
     prompt = repl.Repl()
     while True:

@@ -21,6 +21,7 @@ class WDT:
         if timeout <= 0:
             raise ValueError("WDT timeout too short")
         pipe.post(catch_up(CALL_INSTRUCTIONS), wire.WATCHDOG, 0, timeout)
+        pipe.flush()  # the simulator must know of it, even if the program is never heard from again
 
     def feed(self) -> None:
         pipe.post(catch_up(CALL_INSTRUCTIONS), wire.WATCHDOG, 0, 0)
