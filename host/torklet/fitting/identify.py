@@ -102,8 +102,7 @@ def identify(
         Prediction(it, predict(it, values, first.supply_v), it in recordings)
         for it in (*recordings, *tests)
     ]
-    latency_s = actuator.latency_s(first.tick_s) if actuator else 0.0
-    own = values._replace(delay_s=max(0.0, values.delay_s - latency_s))
+    own = values._replace(delay_s=max(0.0, values.delay_s - first.latency_s))
     return Fit(own, search.uncertainty(values, held), predictions, knows_load)
 
 

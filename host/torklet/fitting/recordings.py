@@ -25,7 +25,7 @@ class Recording:
     load: Load
     p_gain: float = 1.0  # the servo's setting, in its own unit
     supply_v: float = 1.0  # only its ratio to the other recordings' matters
-    tick_s: float | None = None  # the period of the loop that wrote it, if it is a log
+    latency_s: float = 0.0  # the part of its delay that the recording loop caused
 
     @property
     def is_servo(self) -> bool:

@@ -79,7 +79,8 @@ def _from_bam(path: Path, bench: Bench) -> Recording:
     rows = np.array([msgspec.structs.astuple(entry) for entry in file.entries], dtype=float)
     t, position, goal, power = rows.reshape(-1, 4).T
     load = bench.load or pendulum_load(file.mass, file.length, file.arm_mass)
-    return Recording(path.name, t, position, goal, None, power, load, file.kp, file.vin)
+    held_s = float(np.median(np.diff(t))) if len(t) > 1 else 0.0  # each goal, until the next row
+    return Recording(path.name, t, position, goal, None, power, load, file.kp, file.vin, held_s / 2)
 
 
 def _from_table(path: Path, bench: Bench) -> Recording:
@@ -105,9 +106,18 @@ def _from_table(path: Path, bench: Bench) -> Recording:
 
     load = bench.load or (actuator.load(_pose(table, actuator)) if actuator else Load())
     p_gain = getattr(joint.actuator, "p_gain", 1.0) if joint else 1.0
+    latency_s = actuator.latency_s(tick_s) if actuator else 0.0
     power = _power(table, coasts=joint is not None and joint.safe_action == "coast")
     recording = Recording(
-        path.name, table.numbers("t"), position, goal, duty, power, load, p_gain, tick_s=tick_s
+        path.name,
+        table.numbers("t"),
+        position,
+        goal,
+        duty,
+        power,
+        load,
+        p_gain,
+        latency_s=latency_s,
     )
     return recording.rows(np.isfinite(power))
 

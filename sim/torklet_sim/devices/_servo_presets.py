@@ -38,7 +38,7 @@ XL330 = Preset(
     friction=0.007955,
     load_friction=0.4559,
     damping=0.008685,
-    delay_s=0.01744,
+    delay_s=0.01478,
     torque_factor=0.7248 / (0.52 * _SUPPLY_SHARE),
     speed_factor=33.22 / (103 * math.tau / 60 * _SUPPLY_SHARE),
 )
