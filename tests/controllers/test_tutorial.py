@@ -28,5 +28,5 @@ def test_the_tutorial(tmp_path):
     first, stiffer, with_friction, without = errors
     assert first == pytest.approx(0.017, abs=0.002)
     assert stiffer == pytest.approx(first / 3, rel=0.3)
-    assert with_friction < 0.8 * without
+    assert 1 - with_friction / without == pytest.approx(1 / 6, abs=0.06)
     assert "3 passed" in done.stdout
