@@ -98,7 +98,7 @@ class Recorder(Listener):
             self.writer.close()
 
     def _note_injection(self, fault: object) -> None:
-        self.note(Event(self.elapsed_s(), "injected", str(fault)))
+        self.note(Event(round(self.elapsed_s(), 6), "injected", str(fault)))
 
     def _write_rows(self, ticks: NDArray[np.int64], values: NDArray[np.float64]) -> None:
         # After an overrun a frame is late for its row, and keeps its own time within it.
