@@ -60,7 +60,7 @@ def test_faults_come_on_the_logs_time_alike_on_both_interpreters(micropython, mo
     monkeypatch.setenv("TORKLET_MICROPYTHON", "cpython")
     again = torklet.simulate("pendulum", duration_s=0.8, faults=faults)
     assert again.events == log.events
-    assert again.table["arm.effort"].tobytes() == log.table["arm.effort"].tobytes()
+    assert again.table.equals(log.table)
 
 
 def test_a_script_injects_into_its_recording(tmp_path):
