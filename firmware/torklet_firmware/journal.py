@@ -90,7 +90,7 @@ class Journal:
         self._data = as_bytes(pool)
         self._sense = robot.devices.sense
         self._controller = controller
-        self._schedule = memory["controller"] if controller else None
+        self._schedule: Any = memory["controller"] if controller else None
         self._write_parts = (self._data, memory.words, memory["watched"], memory["seen"])
         self._end_parts = (
             memory["deadline"][deadline.TICK :],

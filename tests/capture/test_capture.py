@@ -154,16 +154,19 @@ def test_a_journal_that_the_host_fell_behind_says_where_it_ends(bench, tmp_path)
 
 @pytest.mark.slow
 def test_a_run_captures_as_much_of_its_playback_as_fits(command, tmp_path):
-    status, text = command("sim", "pendulum", "--duration", 2.5, "--capture", 5)
+    files = {"trajectories/wave.csv": WAVE}
+    folder = make_robot(tmp_path / "bench", files=files, buses=I2C, imu=IMU)
+    status, text = command("sim", folder, "--play", "wave", "--repeat", 12, "--capture", 9)
     assert status == 0 and "holds an estimated" in text and "RAM was full after" in text
-    assert 0.8 < replayed_exactly(tmp_path / "pendulum.capture.mcap").table["t"].max() < 2
+    assert 1.5 < replayed_exactly(tmp_path / "bench.capture.mcap").table["t"].max() < 4
 
 
 @pytest.mark.slow
 def test_a_streamed_trajectory_shares_the_ram_and_truth_outlasts_the_run(command, tmp_path):
     folder = make_robot(tmp_path / "bench", rate_hz=100)
-    (tmp_path / "long.csv").write_text("t,arm\n0,0.3\n150,-9\n")
-    assert command("sim", folder, "--play", "long.csv", "--duration", 45, "--capture", 2)[0] == 0
+    (tmp_path / "long.csv").write_text("t,arm\n0,0.3\n150,-3\n")
+    status, text = command("sim", folder, "--play", "long.csv", "--duration", 45, "--capture", 2)
+    assert status == 0, text
     table = replayed_exactly(tmp_path / "bench.capture.mcap").table
     assert len(table) == 200 and table["arm.target"].iloc[0] == approx(0.3, abs=0.002)
     assert (table["arm.position"] - table["truth.arm.position"]).abs().max(skipna=False) < 0.002

@@ -40,7 +40,7 @@ class ReplayedRobot(Robot):
         blocks = {"controller": [0, 0], **layout.blocks}  # its stand-in is there in any case
         memory = Memory(words, blocks)
         # The journal has only the frames that were taken in, each in its tick.
-        memory["link"][:] = array("i", [0] * link.WORDS)  # type: ignore[call-overload]
+        memory["link"][:] = array("i", [0] * link.WORDS)
         memory["link"][link.READ_BYTES] = _READ_BYTES
         memory["journal"][journal.STATE] = 0
         board = SimpleNamespace(
@@ -60,7 +60,7 @@ class ReplayedRobot(Robot):
             "period_ticks": layout.imu_period_ticks,
         }
         super().__init__(cast(Any, board), settings)
-        self.memory["buses"][:] = array("i", [0] * len(memory["buses"]))  # type: ignore[call-overload]
+        self.memory["buses"][:] = array("i", [0] * len(memory["buses"]))
 
     def replay(self, entry: Entry) -> None:
         self._entry = entry
@@ -101,7 +101,7 @@ class _Drivers:
         self.actuators = [self._drive]
         self._memory = memory
         self._inputs = inputs
-        self._filter = None
+        self._filter: Any = None
         if settings["period_ticks"]:
             self._filter = imu.Driver(cast(Any, None), memory, settings)
             self._raw = memory["imu_raw"]
