@@ -76,7 +76,8 @@ class _Chooser:
             Trace(f"truth.{body}.{it}", f"true {it}", colour, "truth")
             for colour, it in enumerate(_ANGLES)
         ]
-        self._add("Attitude", estimates + truths)
+        if body == "imu" or any(self._range(it.column) for it in truths):  # not a fixed base
+            self._add("Attitude", estimates + truths)
         heights = [Trace(f"truth.{it}.z", it, colour) for colour, it in enumerate(("base", "imu"))]
         self._add("True height", [it for it in heights if self._range(it.column) > _VISIBLE_MOVE_M])
         for title, prefix in _SENSORS.items():
