@@ -34,6 +34,14 @@ def test_the_telemetry_rate_that_is_named_fits_the_link():
     assert torklet.simulate(robot, duration_s=1).table["loop.dropped_frames"].max() == 0
 
 
+def test_a_trajectory_that_is_too_fast_for_its_joint_is_a_doubt():
+    slow = {"joints.arm.max_speed": 0.5}
+    (doubt,) = bundle_of("pendulum", **slow).budget.doubts
+    assert re.search(r"sine, arm would need 2\.4\d rad/s .* limited to 0\.5", doubt)
+    in_steps = slow | {"trajectories.sine.interpolation": "step"}
+    assert not bundle_of("pendulum", **in_steps).budget.doubts
+
+
 def test_a_long_tick_is_a_doubt_and_not_a_refusal():
     assert not bundle_of("pendulum").budget.doubts
     assert "expect overruns" in bundle_of("pendulum", rate_hz=2000).budget.doubts[0]

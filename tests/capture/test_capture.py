@@ -164,7 +164,7 @@ def test_a_run_captures_as_much_of_its_playback_as_fits(command, tmp_path):
 @pytest.mark.slow
 def test_a_streamed_trajectory_shares_the_ram_and_truth_outlasts_the_run(command, tmp_path):
     folder = make_robot(tmp_path / "bench", rate_hz=100)
-    (tmp_path / "long.csv").write_text("t,arm\n0,0.3\n150,-3\n")
+    (tmp_path / "long.csv").write_text("t (s),arm (rad)\n0,0.3\n150,-3\n")
     status, text = command("sim", folder, "--play", "long.csv", "--duration", 45, "--capture", 2)
     assert status == 0, text
     table = replayed_exactly(tmp_path / "bench.capture.mcap").table
