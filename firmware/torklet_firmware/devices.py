@@ -22,7 +22,8 @@ RECORD = const(6)
 # For all of them.
 BUS_ERRORS = const(0)  # wraps at 2**16
 CROWDED = const(1)  # a slow device had a turn in this tick
-WORDS = const(2)
+STALE = const(2)  # how many failed their last turn, and so stand at an old sample
+WORDS = const(3)
 
 
 @micropython.viper
@@ -71,14 +72,15 @@ class Devices:
             except Exception:
                 pass  # one broken output must not leave the others live
 
-    def recover(self, device: int) -> None:
-        """Clear the devices' own faults, and have `start` set up again the sensor `device`, if any.
+    def recover(self) -> None:
+        """Clear the devices' own faults, and have `start` set the sensors on buses up again.
 
         One that has lost its power has lost its settings too.
         """
-        if device >= 0:
+        for device, driver in enumerate(self._drivers):
             self._records[device * RECORD + _MISSES] = 0
-            if not hasattr(self._drivers[device], "drive"):
+            if self._settings[device]["bus"] and not hasattr(driver, "drive"):
+                self._free_bus(device)
                 self._drivers[device] = None
                 self._tasks[device] = _nothing
         for recover in self._recoveries:
@@ -93,6 +95,7 @@ class Devices:
         records = ptr32(self._records)
         words = ptr32(self._words)
         words[CROWDED] = 0
+        words[STALE] = 0
         tasks = self._tasks
         silent = -1
         for device in range(int(self._count)):
@@ -112,10 +115,17 @@ class Devices:
                     words[BUS_ERRORS] = (words[BUS_ERRORS] + 1) & 0xFFFF
                     if records[at + _MISSES] < records[at + MAX_MISSES]:
                         records[at + _MISSES] += 1
+                        self._free_bus(device)
             records[at + WAIT_TICKS] = wait_ticks
-            if records[at + _MISSES] >= records[at + MAX_MISSES]:
-                silent = device
+            if records[at + _MISSES]:
+                words[STALE] += 1
+                if records[at + _MISSES] >= records[at + MAX_MISSES]:
+                    silent = device
         return silent
+
+    def _free_bus(self, device: int) -> None:
+        if self._settings[device]["bus"]:
+            self._board.free_bus(self._settings[device]["bus"])
 
     def _start_one(self, device: int, settings: "dict[str, Any]") -> None:
         module = __import__(settings["module"], None, None, ["Driver"])

@@ -14,9 +14,14 @@ SCALE_WHOLE = const(3)  # position per count…
 SCALE_FRACTION = const(4)  # …and its Q15 fraction
 SMOOTHING = const(5)  # Q15 share of a new velocity sample
 AGE_TICKS = const(6)  # negative until the first reading
-MAX_AGE_TICKS = const(7)
-_REMAINDER = const(8)
-RECORD = const(9)
+MISSED_TICKS = const(7)  # as the age, but a pause of the loop's own counts as one
+MAX_MISSED_TICKS = const(8)
+ARRIVES_LATE = const(9)  # readings are collected a turn after they were taken
+_SETTLING = const(10)  # readings since a pause, counting down
+_REMAINDER = const(11)
+RECORD = const(12)
+
+_LONGEST_AGE_TICKS = const(1 << 28)
 
 _HALF_SPAN = const(1 << 29)
 _SPAN_MASK = const(0x3FFFFFFF)
@@ -39,14 +44,19 @@ def update(
     for joint in range(joints):
         at = joint * RECORD
         age = records[at + AGE_TICKS]
+        if elapsed_ticks > 2 and records[at + ARRIVES_LATE] and not records[at + _SETTLING]:
+            records[at + _SETTLING] = 4
         if not fresh[joint]:
-            if age < 0 or age >= records[at + MAX_AGE_TICKS]:
+            if age < 0 or records[at + MISSED_TICKS] >= records[at + MAX_MISSED_TICKS]:
                 stale = joint
             else:
+                records[at + MISSED_TICKS] += 1
+            if age >= 0 and age < _LONGEST_AGE_TICKS:
                 records[at + AGE_TICKS] = age + elapsed_ticks
             continue
         fresh[joint] = 0
         records[at + AGE_TICKS] = 0
+        records[at + MISSED_TICKS] = 0
 
         mask = records[at + COUNT_MASK]
         change = (count[joint] - records[at + LAST_COUNT]) & mask
@@ -66,6 +76,12 @@ def update(
 
         if age < 0:
             continue  # the first reading is a place, not a movement
+        if records[at + _SETTLING]:
+            # The first two after a pause came at other intervals than they were taken, and would
+            # kick the derivative. The last two keep a run of pauses from freezing the velocity.
+            records[at + _SETTLING] -= 1
+            if records[at + _SETTLING] >= 2:
+                continue
         age += elapsed_ticks
         if age > 1:
             step = (step + (age >> 1)) // age

@@ -27,7 +27,10 @@ def update(
     target_velocity: ptr32,
     joints: int,
     rate_hz: int,
+    elapsed_ticks: int,
 ):
+    # After a pause a target catches up at once: one that lagged would pull the joint backwards.
+    ticks = elapsed_ticks if elapsed_ticks < rate_hz * 5 >> 4 else rate_hz * 5 >> 4
     for joint in range(joints):
         at = joint * RECORD
         if power[joint] <= 0:
@@ -48,7 +51,8 @@ def update(
         max_lag = records[at + MAX_LAG]
         if max_lag >= 0:
             # A wheel chases a moving target, which waits for it rather than store up turns.
-            lag = ((target[joint] + step - position[joint] + _HALF_SPAN) & _SPAN_MASK) - _HALF_SPAN
+            lag = target[joint] + step * ticks - position[joint]
+            lag = ((lag + _HALF_SPAN) & _SPAN_MASK) - _HALF_SPAN
             if lag > max_lag:
                 lag = max_lag
             elif lag < -max_lag:
@@ -75,7 +79,7 @@ def update(
         target_velocity[joint] = speed
         demand_position[joint] = wanted + step  # carries on between sparse set-points
 
-        max_step = (max_speed << 4) // rate_hz + 1
+        max_step = ((max_speed << 4) // rate_hz + 1) * ticks
         if wanted > last + max_step:
             wanted = last + max_step
         elif wanted < last - max_step:

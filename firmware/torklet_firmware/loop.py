@@ -20,6 +20,8 @@ def main() -> None:
     with open("settings.json") as file:
         settings = json.load(file)
     board = open_board(settings["buses"])
+    if board.woke_from_watchdog:
+        board.warn("the watchdog reset the board")
     robot = Robot(board, settings)
     del settings
     try:

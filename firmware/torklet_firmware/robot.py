@@ -1,6 +1,6 @@
 """The parts of the firmware put together, and the order in which a tick runs them."""
 
-from torklet_firmware import feedback
+from torklet_firmware import feedback, vigil
 from torklet_firmware.commands import Commands
 from torklet_firmware.devices import Devices
 from torklet_firmware.events import Events
@@ -13,7 +13,7 @@ from torklet_firmware.outbox import Outbox
 from torklet_firmware.pd import update as update_pd
 from torklet_firmware.playback import Player
 from torklet_firmware.standalone import Standalone
-from torklet_firmware.supervisor import FAULT, FAULT_SUBJECT, STATE, Supervisor
+from torklet_firmware.supervisor import FAULT, STATE, Supervisor
 from torklet_firmware.telemetry import Telemetry
 from torklet_firmware.trajectories import Trajectories
 from torklet_protocol import codes
@@ -31,6 +31,7 @@ _DEVICE_FAULTS = (
     codes.DEVICE_SILENT,
     codes.DEVICE_ALARM,
     codes.FEEDBACK_LOST,
+    codes.IMU_FROZEN,
 )
 
 
@@ -46,6 +47,7 @@ class Robot:
         self.board = board
         self._feedback = memory["feedback"]
         self._alarm = memory["alarm"]
+        self._vigil = vigil.Vigil(memory, joints)
         self._blind_joint = -1
 
         self.outbox = Outbox(board.console, memory["outbox"])
@@ -83,6 +85,7 @@ class Robot:
         self._control_parts = (
             standalone,
             self._controller,
+            self._vigil.words,
             self.supervisor.words[STATE:],
             self.supervisor.update,
             memory["limits"],
@@ -150,14 +153,14 @@ class Robot:
         return result
 
     def clear_fault(self) -> int:
-        words = self.supervisor.words
-        fault, subject = words[FAULT], words[FAULT_SUBJECT]
+        fault = self.supervisor.words[FAULT]
         self.supervisor.clear_fault()
         if fault not in _DEVICE_FAULTS:
             return codes.DONE
         self._stop_holding()  # what follows stalls the loop
         self._alarm[0] = 0
-        self.devices.recover(subject if fault == codes.DEVICE_SILENT else -1)
+        self._vigil.forget_imu()
+        self.devices.recover()
         return self.start_devices()
 
     def shut_down(self) -> None:
@@ -184,7 +187,7 @@ class Robot:
 
     @micropython.viper
     def _control(self, elapsed_ticks: int):
-        standalone, controller, state, supervise, limits, gains, actuators, joints, rate_hz = (
+        standalone, controller, turns, state, supervise, limits, gains, actuators, joints, rate_hz = (
             self._control_parts
         )
         power, homed, position, velocity, effort = self._joint_state
@@ -198,6 +201,11 @@ class Robot:
             supervise(elapsed_ticks)
         if int(self._blind_joint) >= 0:
             self._brake_blind_joints()
+        wait = ptr32(turns)  # its first word counts down from its second
+        wait[0] -= 1
+        if wait[0] <= 0:
+            wait[0] = wait[1]
+            self._keep_vigil()
         update_limits(
             limits,
             power,
@@ -209,6 +217,7 @@ class Robot:
             target_velocity,
             joints,
             rate_hz,
+            elapsed_ticks,
         )
         update_pd(
             gains, power, position, velocity, target, target_velocity, demand_effort, effort, joints
@@ -233,13 +242,24 @@ class Robot:
             self._alarm[0] = 0
 
     def _brake_blind_joints(self) -> None:
+        records = self._feedback
         for joint in range(self.joints.number):
             at = joint * feedback.RECORD
-            if (
-                self._feedback[at + feedback.AGE_TICKS]
-                >= self._feedback[at + feedback.MAX_AGE_TICKS]
-            ):
+            if records[at + feedback.MISSED_TICKS] >= records[at + feedback.MAX_MISSED_TICKS]:
                 self.supervisor.stop_holding(joint)
+
+    @micropython.viper
+    def _keep_vigil(self):
+        """Also while disarmed, since a joint that holds its pose is still driven."""
+        watcher = self._vigil
+        finding = int(watcher.check_joints())
+        if finding:
+            joint = watcher.words[vigil.CULPRIT]
+            stalled = finding == int(vigil.STALLED)
+            self.supervisor.trip(codes.JOINT_STALLED if stalled else codes.JOINT_RUNAWAY, joint)
+            self.supervisor.stop_holding(joint)  # its sensor may be what has failed
+        if watcher.imu_is_frozen():
+            self.supervisor.trip(codes.IMU_FROZEN)
 
     def _recover(self, error: Exception) -> None:
         """After an exception in the firmware or a driver, no loop is trusted to hold a joint."""

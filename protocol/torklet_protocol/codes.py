@@ -37,6 +37,9 @@ HOMING_FAILED = const(9)  # joint
 TRAJECTORY_STARVED = const(10)
 DEVICE_ALARM = const(11)  # alarm
 CONTROLLER_FAILED = const(12)
+JOINT_STALLED = const(13)  # joint
+JOINT_RUNAWAY = const(14)  # joint
+IMU_FROZEN = const(15)
 
 # event, with its subject and value
 STATE_CHANGED = const(1)  # -, state

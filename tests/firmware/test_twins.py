@@ -64,8 +64,9 @@ def test_limits(rate_hz, is_wheel, seed):
             rig.joints.demand_position[0] = steps(dice.uniform(-3, 3))
             rig.joints.demand_velocity[0] = speed_steps(dice.uniform(-30, 30))
         copy(rig, twin, "target", "demand_position", "demand_velocity")
-        rig.tick()
-        limits.update([twin], 1 / rate_hz)
+        elapsed_ticks = dice.choice([1, 1, 1, 2])
+        rig.tick(elapsed_ticks=elapsed_ticks)
+        limits.update([twin], 1 / rate_hz, elapsed_ticks)
         for vector in ("target", "target_velocity", "demand_position"):
             assert rig.read(vector) == approx(getattr(twin, vector), abs=2e-6)
 

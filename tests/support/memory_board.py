@@ -122,6 +122,9 @@ class MemoryBoard:
     def bus(self, _name):
         return self.i2c
 
+    def free_bus(self, _name):
+        pass
+
     def output(self, pin, level=0):
         return self.pins.setdefault(pin, Output(level))
 

@@ -7,13 +7,14 @@ def update(joints, dt, elapsed_ticks):
     for joint in joints:
         age = joint.age_ticks
         if not joint.fresh:
-            if age < 0 or age >= joint.max_age_ticks:
+            joint.missed_ticks += 1
+            if age < 0 or joint.missed_ticks > joint.max_missed_ticks:
                 stale = joint
-            else:
+            if age >= 0:
                 joint.age_ticks = age + elapsed_ticks
             continue
         joint.fresh = False
-        joint.age_ticks = 0
+        joint.age_ticks = joint.missed_ticks = 0
         count, mask = joint.count, joint.count_mask
         change = (count - joint.last_count) & mask
         joint.last_count = count

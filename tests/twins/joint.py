@@ -18,13 +18,13 @@ class Joint:
         is_wheel=False,
         velocity_filter_hz=50.0,
         period_ticks=1,
-        max_age_ticks=20,
+        max_missed_ticks=20,
         ramp_speed=1.0,
     ):
         self.travel_per_count = travel_per_count
         self.count_mask = count_mask
         self.smoothing = 1 - exp(-2 * pi * velocity_filter_hz * period_ticks / rate_hz)
-        self.max_age_ticks = max_age_ticks
+        self.max_missed_ticks = max_missed_ticks
         self.lower, self.upper, self.margin = lower, upper, margin
         self.max_speed, self.max_effort, self.ramp_speed = max_speed, max_effort, ramp_speed
         self.max_step = max_speed / rate_hz
@@ -34,7 +34,7 @@ class Joint:
         self.max_lag = min(max_effort / self.kp, 100.0) if self.kp else 0.0
 
         self.count = self.last_count = 0
-        self.age_ticks = -1
+        self.age_ticks, self.missed_ticks = -1, 0
         self.fresh = self.driven = False
         self.homed = True
         self.allowed = 0.0

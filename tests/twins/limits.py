@@ -3,7 +3,7 @@
 FARTHEST = 256.0
 
 
-def update(joints, dt):
+def update(joints, dt, elapsed_ticks=1):
     for joint in joints:
         if not joint.driven:
             joint.target = joint.position
@@ -18,7 +18,7 @@ def update(joints, dt):
 
         if joint.is_wheel:
             position, max_lag = joint.position, joint.max_lag
-            joint.target = position + max(-max_lag, min(max_lag, last + step - position))
+            joint.target = position + max(-max_lag, min(max_lag, last + step * elapsed_ticks - position))
             joint.target_velocity = speed
             continue
 
@@ -30,7 +30,7 @@ def update(joints, dt):
             wanted, speed = min(lower, last), max(speed, 0.0)
         joint.target_velocity = speed
         joint.demand_position = wanted + step
-        change, max_step = wanted - last, joint.max_step
+        change, max_step = wanted - last, joint.max_step * elapsed_ticks
         if change > max_step:
             wanted = last + max_step
         elif change < -max_step:

@@ -48,7 +48,7 @@ class FloatRobot:
             for joint in joints:
                 joint.driven = False
         self.player.update(elapsed_ticks)
-        limits.update(joints, dt)
+        limits.update(joints, dt, elapsed_ticks)
         pd.update(joints, dt)
         self.drive()
         self.report()

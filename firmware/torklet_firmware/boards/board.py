@@ -43,8 +43,29 @@ class Board:
         """A `machine.I2C`, a `machine.SPI` or a `SerialBus`."""
         if name not in self._buses:
             settings = self._bus_settings[name]
+            if settings["kind"] == "i2c":  # a reset in mid-transfer leaves a device waiting
+                self._clock_out(*settings["lines"])
             self._buses[name] = getattr(self, "open_" + settings["kind"])(settings)
         return self._buses[name]
+
+    def free_bus(self, name: str) -> None:
+        """After a failed I2C transfer. Drivers keep their bus: each id has only the one object."""
+        if self._bus_settings[name]["kind"] == "i2c":
+            self._buses.pop(name, None)
+            self.bus(name)
+
+    def _clock_out(self, scl_pin: "int | str", sda_pin: "int | str") -> None:
+        """A device that holds SDA low is in the middle of a byte: clock that out, and STOP."""
+        scl = machine.Pin(scl_pin, machine.Pin.OPEN_DRAIN, value=1)
+        sda = machine.Pin(sda_pin, machine.Pin.OPEN_DRAIN, value=1)
+        if sda.value():
+            return
+        for line in [scl] * 9 + [sda]:
+            if line is sda or not sda.value():
+                line.value(0)
+                sleep_us(5)
+                line.value(1)
+                sleep_us(5)
 
     def serial_bus(self, bus: "dict[str, Any]", uart: "machine.UART") -> SerialBus:
         direction = None if bus["direction"] is None else self.output(bus["direction"])

@@ -72,7 +72,6 @@ _SPEED_BITS = const(16)
 _FULL_SCALE = const(1 << SCALE_BITS)
 _HALF_SPAN = const(1 << 29)
 _SPAN_MASK = const(0x3FFFFFFF)
-_ANY_AGE = const(1 << 24)
 _LONGEST_LINE = const(128)
 _LINE_FEED = const(0x0A)
 _RETURN = const(0x0D)
@@ -114,9 +113,8 @@ class Driver:
         self._kp = gains[pd.KP + pd.GAIN :]
         self._kd = gains[pd.KD + pd.GAIN :]
         self._max_effort = gains[pd.MAX_EFFORT :]
-        self._max_age_ticks = memory["feedback"][joint * feedback.RECORD + feedback.MAX_AGE_TICKS :]
-        if not words[_MAX_SILENT_TICKS]:
-            words[_MAX_SILENT_TICKS] = self._max_age_ticks[0] - 2  # first to report the cause
+        patience_ticks = memory["feedback"][joint * feedback.RECORD + feedback.MAX_MISSED_TICKS]
+        words[_MAX_SILENT_TICKS] = patience_ticks - 2  # to be first, and name the cause
         line_us = len(self._drive_line) * 10_000_000 // self._bus.baud_rate
         words[_SLACK] = int(line_us > words[SPARE_US])
         words[_ALARM] = words[FIRST_ALARM] + SILENT
@@ -143,13 +141,10 @@ class Driver:
         words = ptr32(self._words)
         if int(self._collect()):
             words[_SILENT_TICKS] = 0
-            # A pause of the loop's own ages the reading, but is not the controller's silence.
-            ptr32(self._max_age_ticks)[0] = _ANY_AGE
         elif words[_SILENT_TICKS] < words[_MAX_SILENT_TICKS]:
             words[_SILENT_TICKS] += 1
         else:
             words[_ALARM] = words[FIRST_ALARM] + SILENT
-            ptr32(self._max_age_ticks)[0] = words[_MAX_SILENT_TICKS]
         if words[_ALARM]:
             ptr32(self._alarm)[0] = words[_ALARM]
         if words[_AWAITED] > words[_SLACK] + words[_IS_REPLYING]:

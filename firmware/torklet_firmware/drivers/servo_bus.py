@@ -78,7 +78,7 @@ class ServoBus:
         self._pd = memory["pd"]
         self._alarm = memory["alarm"]
         self._bus_errors = memory["buses"][devices.BUS_ERRORS :]
-        patience_at = parts[0]["joint"] * feedback.RECORD + feedback.MAX_AGE_TICKS
+        patience_at = parts[0]["joint"] * feedback.RECORD + feedback.MAX_MISSED_TICKS
         self._max_misses = self._feedback[patience_at] // settings["period_ticks"]
         self._pairs = new_words(2 * len(parts))
         self._read_order = memoryview(bytearray([part["id"] for part in parts]))

@@ -44,6 +44,8 @@ def _loop(log: Log) -> Iterator[tuple[str, str]]:
     if "loop.collection" in table and table["loop.collections"].max() > 0:
         cost_ms = table["loop.collection"].max() * 1000
         facts.append(f"{table['loop.collections'].max():.0f} collections of up to {cost_ms:.1f} ms")
+    if lost := int(table["tick"].isna().sum()):
+        facts.append(f"{lost} empty rows")
     yield "loop", ", ".join(facts)
 
 

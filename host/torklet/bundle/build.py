@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from torklet.bundle.schedule import plan_tasks
 from torklet.bundle.sources import needed_sources
 from torklet.bundle.trajectories import Pool, add_trajectories
 from torklet.bundle.user_files import driver_sources
+from torklet.bundle.vigil import add_vigil
+from torklet.devices.bus import Bus
 from torklet.link.description import Description
 from torklet.robot.folder import Robot
 from torklet.robot.settings import Settings
@@ -51,6 +54,7 @@ def build_bundle(robot: Robot) -> Bundle:
     drivers = add_devices(image, settings, tasks, joints)
     switches = {name: drivers.addresses[f"sensors.{name}"] for name in settings.sensors}
     add_joints(image, joints, switches)
+    add_vigil(image, settings)
     pool = add_trajectories(image, robot, entries)
     image.add("standalone", _standalone_words(settings, pool, switches))
     own_code = driver_sources(robot)
@@ -74,7 +78,7 @@ def build_bundle(robot: Robot) -> Bundle:
         "bundled_trajectories": len(pool.entries),
         "max_tilt": round(math.sin(max_tilt / 2) ** 2 * 2**28) if max_tilt else 0,
         "window_bytes": chip.input_buffer_bytes - _BEYOND_WINDOW_BYTES,
-        "buses": {name: bus.model_dump() for name, bus in settings.buses.items()},
+        "buses": {name: _bus_settings(bus, chip) for name, bus in settings.buses.items()},
         "devices": drivers.settings,
         "controller": controller,
         "blocks": image.blocks,
@@ -104,6 +108,12 @@ def build_bundle(robot: Robot) -> Bundle:
     )
     files["description.bin"] = description.to_bytes()
     return Bundle(files, description, check_budget(robot, tasks, description, files))
+
+
+def _bus_settings(bus: Bus, chip: Chip) -> dict[str, Any]:
+    """With an I2C bus's pins even where the chip fixes them, to free it by hand."""
+    pins = chip.buses[bus.kind].get(bus.id) or bus.pins()
+    return bus.model_dump() | {"lines": [pins.get(role) for role in bus.wires]}
 
 
 def _digest(files: dict[str, bytes]) -> str:

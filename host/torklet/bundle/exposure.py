@@ -60,6 +60,8 @@ def add_channels(
     exposed += _user_channels(image, robot)
     worst_tick = image.address("deadline", deadline.WORST_TICK_US)
     exposed.append(_channel("loop.worst_tick", worst_tick, 4, "s", 1e-6))
+    if settings.buses:
+        exposed.append(_channel("loop.stale", image.address("buses", devices.STALE), 1))
     for name, place in _COUNTS.items():
         exposed.append(_channel(name, image.address(*place), 2, wrap_bits=16, note="count"))
     image.add_records("channels", (words for _, words in exposed))

@@ -60,7 +60,7 @@ class Handle:
         session = self._session
         if self._request and self._request.answer:
             self._request, self._answered_s = None, session.port.now_s()
-        if self._request or session.exchange.sent_s[session.status.sequence] < self._answered_s:
+        if self._request or session.status_asked_s < self._answered_s:
             return self._should_play
         return session.status.activity in (codes.RAMPING, codes.PLAYING)
 

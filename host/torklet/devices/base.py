@@ -164,6 +164,10 @@ class Actuator(Device):
         """Why it cannot give these gains, worded to follow a gain's key, and that key."""
         return None
 
+    def usual_stall_s(self) -> float:
+        """The default of the joint's `stall_s`; 0 where it may stall."""
+        return 0.25 if self.closes_loop() else 0.1
+
     def measures_effort(self) -> bool:
         """Whether its driver fills in the `measured_effort` vector."""
         return False

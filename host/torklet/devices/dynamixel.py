@@ -79,6 +79,10 @@ class Settings(BusServo):
     def effort_step(self) -> float:
         return self.stall_torque / self.stall_current * self.current_step
 
+    def usual_stall_s(self) -> float:
+        """Limiting the current is how one grasps, or leans on something, on purpose."""
+        return 0 if self.mode == "current-limited" else super().usual_stall_s()
+
     def baud_rates(self) -> Sequence[int]:
         return super().baud_rates()[: -1 if self.model == "XL330" else None]
 

@@ -17,12 +17,21 @@ class BoardClock:
 
     def __init__(self, rate_hz: int, tick: int, sent_s: float, received_s: float) -> None:
         self.rate_hz = rate_hz
-        self.latest_tick = tick  # counts on where the board's own wraps
+        self.latest_tick = tick  # counts on where the board's own wraps, or restarts
+        self.boot_tick = 0  # what the board's own count is short of this one
         self._earliest: deque[float] = deque(maxlen=_WINDOW)
         self._latest: deque[float] = deque(maxlen=_WINDOW)
         self.observe(tick, sent_s, received_s)
 
+    def continue_from(self, earlier: "BoardClock", now_s: float) -> None:
+        """Take over the count of the clock from before a reboot, so that time keeps rising."""
+        self.boot_tick = max(earlier.tick_at(now_s), earlier.latest_tick + 1) - self.tick_at(now_s)
+        self.latest_tick += self.boot_tick
+        for bounds in (self._earliest, self._latest):
+            bounds[0] -= self.boot_tick / self.rate_hz
+
     def unwrap(self, tick: int) -> int:
+        tick += self.boot_tick
         tick = (
             self.latest_tick + ((tick - self.latest_tick + _HALF_SPAN) & COUNTER_MASK) - _HALF_SPAN
         )

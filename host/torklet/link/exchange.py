@@ -12,9 +12,11 @@ from torklet_protocol import framing, messages
 
 HEARTBEAT_S = 0.025
 _CREDIT_BYTES = 3072  # under the 4095 that a Linux tty holds
+_NOISY_FOR_S = 2.0
 _RETRY_S = 0.08
 _ALWAYS_FITS_BYTES = 12  # the board keeps room beyond its window for heartbeats and a disarm
-_HEARTBEAT = wire.build(messages.HEARTBEAT, credit_bytes=_CREDIT_BYTES)
+_DOUBT_S = 0.04
+_HEARTBEATS = [wire.build(messages.HEARTBEAT, credit_bytes=count) for count in (_CREDIT_BYTES, 32)]
 _ANSWER_TO = {messages.HELLO: messages.WELCOME, messages.DESCRIBE: messages.DESCRIPTION}
 _ANSWERS = (messages.ACK, *_ANSWER_TO.values())
 
@@ -26,6 +28,7 @@ class Request:
     payload: bytes
     answer: wire.Frame | None = None
     sent_s: float = -math.inf
+    first_sent_s: float = math.inf
     sent_bytes: int = 0  # the stream's length when it was first sent
 
 
@@ -37,6 +40,7 @@ class Exchange:
         self.window_bytes = 0  # no heartbeats either, until the board has granted one
         self.link_bytes_per_s = 1  # until the board has told
         self.lost_frames = 0
+        self.answered_request_s = 0.0  # when the request last answered was first sent
         self.longest_wait_s: float | None = None  # for a listener that must see frames promptly
         self.sent_s = [0.0] * 256  # by sequence number
         self._deliver = deliver
@@ -47,8 +51,8 @@ class Exchange:
         self._board_sequence: int | None = None
         self._sent_bytes = self._read_by_board_bytes = 0
         self._sent_bytes_at = [0] * 256  # by sequence number
-        self._heartbeat_s = -math.inf
-        self._unanswered_heartbeats = 0
+        self._heartbeat_s = self._damaged_s = -math.inf
+        self._unanswered_s = 0.0
         self._sent_at_heartbeat_bytes = self._received_since_heartbeat_bytes = 0
 
     def submit(self, message: int, *, urgent: bool = False, **fields: Any) -> Request:
@@ -81,14 +85,15 @@ class Exchange:
 
     def unanswered_s(self) -> float:
         """How long the board has been silent, not counting any time that the host was stalled."""
-        return self._unanswered_heartbeats * HEARTBEAT_S
+        return self._unanswered_s
 
     def pump(self, wait_s: float) -> None:
         now_s = self.port.now_s()
         if self.window_bytes and self._heartbeat_is_due(now_s):
+            self._unanswered_s += min(now_s - self._heartbeat_s, HEARTBEAT_S)
             self._heartbeat_s = now_s
-            self._unanswered_heartbeats += 1
-            self._transmit(messages.HEARTBEAT, _HEARTBEAT)
+            # If nothing arrives, nothing is being read, and more credit would only fill a buffer.
+            self._transmit(messages.HEARTBEAT, _HEARTBEATS[self._unanswered_s > _DOUBT_S])
             self._sent_at_heartbeat_bytes = self._sent_bytes
             self._received_since_heartbeat_bytes = 0
         self._send_request(now_s)
@@ -96,7 +101,7 @@ class Exchange:
 
         if self.window_bytes:
             renewal_s = _CREDIT_BYTES / 4 / self.link_bytes_per_s  # before a fast link spends it
-            wait_s = min(wait_s, self._heartbeat_s + HEARTBEAT_S - now_s, renewal_s)
+            wait_s = min(wait_s, self._heartbeat_s + self._interval_s() - now_s, renewal_s)
         if self._requests or self._setpoints:
             wait_s = min(wait_s, 0.001)
         data = self.port.read(min(wait_s, self.longest_wait_s or wait_s))
@@ -104,11 +109,16 @@ class Exchange:
         for piece in self._decoder.feed(data):
             self._receive(piece)
 
+    def _interval_s(self) -> float:
+        """Shorter while frames are being lost, so that a few losses do not starve the board."""
+        is_noisy = self.port.now_s() < self._damaged_s + _NOISY_FOR_S
+        return HEARTBEAT_S / 2 if is_noisy else HEARTBEAT_S
+
     def _heartbeat_is_due(self, now_s: float) -> bool:
         """It renews the board's credit, and its answer renews our window."""
         asked_bytes = max(self._sent_at_heartbeat_bytes, self._read_by_board_bytes)
         return (
-            now_s >= self._heartbeat_s + HEARTBEAT_S - 1e-6
+            now_s >= self._heartbeat_s + self._interval_s() - 1e-6
             or self._received_since_heartbeat_bytes > _CREDIT_BYTES // 2
             or (self._sent_bytes - asked_bytes > self.window_bytes // 2 and not self._requests)
         )
@@ -118,7 +128,7 @@ class Exchange:
             request = self._requests[0]
             if now_s >= request.sent_s + _RETRY_S and self._fits(request.payload):
                 self._transmit(request.message, request.payload)
-                request.sent_s = now_s
+                request.sent_s, request.first_sent_s = now_s, min(request.first_sent_s, now_s)
                 request.sent_bytes = request.sent_bytes or self._sent_bytes
 
     def _send_setpoints(self) -> None:
@@ -145,9 +155,11 @@ class Exchange:
             if piece.sequence == self._board_sequence:
                 return
             if self._board_sequence is not None:
-                self.lost_frames += (piece.sequence - self._board_sequence - 1) & 0xFF
+                if lost := (piece.sequence - self._board_sequence - 1) & 0xFF:
+                    self.lost_frames += lost
+                    self._damaged_s = self.port.now_s()
             self._board_sequence = piece.sequence
-            self._unanswered_heartbeats = 0
+            self._unanswered_s = 0.0
             if piece.message in _ANSWERS:
                 self._take_answer(piece)
                 return
@@ -160,6 +172,7 @@ class Exchange:
             request = self._requests[0]
             if frame.message == _ANSWER_TO.get(request.message, messages.ACK):
                 request.answer = frame
+                self.answered_request_s = request.first_sent_s
                 self._confirm(request.sent_bytes)
                 self._requests.popleft()
 

@@ -64,25 +64,27 @@ class SerialPort:
     def write(self, data: bytes) -> None:
         try:
             self._serial.write(data)
-        except OSError as error:
-            raise self._lost(error) from None
+        except OSError:
+            self._serial.close()
 
     def read(self, wait_s: float) -> bytes:
+        """Native USB goes away while a board reboots, so a lost port is opened again."""
         try:
+            if not self._serial.is_open:
+                time.sleep(wait_s)
+                _open_without_reset(self._serial)
             data = self._serial.read(1) if wait_s > 0 else b""
             while waiting := self._serial.in_waiting:
                 data += self._serial.read(waiting)
-        except OSError as error:
-            raise self._lost(error) from None
+        except OSError:
+            self._serial.close()
+            return b""
         return bytes(data)
 
     def close(self) -> None:
         with suppress(OSError):  # a pty has no such line, and an unplugged board has none left
             self._serial.rts = False
         self._serial.close()
-
-    def _lost(self, error: OSError) -> TorkletError:
-        return TorkletError(f"Lost {self.name}: {error}. Check the cable and the board's supply.")
 
 
 class VirtualPort:

@@ -1,5 +1,6 @@
-"""A connection to one boot of one board: the handshake, blocking commands, and its state."""
+"""A connection to one board: the handshake, blocking commands, and its state."""
 
+import math
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -33,6 +34,12 @@ class Listener:
     def on_pump(self) -> None:
         """Called after each read of the port."""
 
+    def before_rejoining(self) -> None:
+        """The board has restarted. Ticks still count as they did, for the last time."""
+
+    def on_reboot(self) -> None:
+        """The board has restarted, and the handshake has been done again."""
+
 
 class Session:
     def __init__(self, port: Port) -> None:
@@ -42,10 +49,13 @@ class Session:
         self.exchange = Exchange(port, self._deliver)
         self.console: list[str] = []
         self.status: Any = None
+        self.status_asked_s = -math.inf  # when the heartbeat that it answers was sent
+        self.reboot: str | None = None  # stands as the fault, until it is cleared
+        self._has_rebooted = False
         self._failure: BaseException | None = None
         self._closing = threading.Event()
         self._keeper: threading.Thread | None = None
-        self._shake_hands()
+        self._shake_hands(None)
         if port.is_real_time:
             # A script may sleep or ask for input for as long as it likes without losing the link.
             self._keeper = threading.Thread(target=self._keep_alive, daemon=True)
@@ -53,9 +63,15 @@ class Session:
 
     @property
     def fault(self) -> str | None:
-        if self.status.state != codes.FAULT:
-            return None
+        if self.is_cut_off():
+            return wording.LINK_LOST
+        if self.reboot or self.status.state != codes.FAULT:
+            return self.reboot
         return wording.fault_text(self.status.fault, self.status.subject, self.description)
+
+    def is_cut_off(self) -> bool:
+        """Longer than a reboot takes."""
+        return self.exchange.unanswered_s() > _SILENCE_S
 
     def wait_for(self, done: Callable[[], object], timeout_s: float, step_s: float = 0.001) -> bool:
         deadline_s = self.port.now_s() + timeout_s
@@ -93,7 +109,7 @@ class Session:
     def refusal(self, message: int, result: int) -> TorkletError:
         self.refresh()
         # A command that raised on the board is answered as if it had not been understood.
-        if result == codes.FAULT_LATCHED or self.status.fault == codes.EXCEPTION:
+        if result == codes.FAULT_LATCHED or self.status.fault == codes.EXCEPTION or self.reboot:
             return TorkletError(f"The board is in a fault: {self.fault}")
         reason = wording.REFUSALS.get(result, f"result {result}")
         action = messages.MESSAGES[message][0].replace("_", " ")
@@ -104,10 +120,7 @@ class Session:
         with self.lock:
             asked_s = self.port.now_s()
             self.exchange.hasten_heartbeat()
-            sent_s = self.exchange.sent_s
-            if not self.wait_for(
-                lambda: self.status and sent_s[self.status.sequence] >= asked_s, _SILENCE_S
-            ):
+            if not self.wait_for(lambda: self.status_asked_s >= asked_s, _SILENCE_S):
                 raise self._silence()
 
     def note_console(self, line: str) -> None:
@@ -127,16 +140,16 @@ class Session:
         try:
             if self._keeper:
                 self._keeper.join()
-            if self._failure is None:
+            if self._failure is None and not self.is_cut_off():
                 self.ask(messages.GOODBYE, timeout_s=0.3, urgent=True)
         except TorkletError:
             pass  # the board's own timeout does the same
         finally:
             self.port.close()
 
-    def _shake_hands(self) -> None:
-        sent_s = self.port.now_s()
-        payload = self.ask(messages.HELLO, _BOOT_S).payload
+    def _shake_hands(self, earlier: BoardClock | None) -> None:
+        payload = self.ask(messages.HELLO, _BOOT_S, urgent=True).payload
+        sent_s = self.exchange.answered_request_s
         self.welcome = wire.parse(messages.WELCOME, payload)
         if payload[1:2] != bytes([messages.VERSION]) or self.welcome is None:
             raise TorkletError(
@@ -151,9 +164,27 @@ class Session:
             data += chunk
         self.description = Description.from_bytes(data)
         self.clock = BoardClock(self.description.rate_hz, self.welcome.tick, sent_s, received_s)
+        if earlier:
+            self.clock.continue_from(earlier, received_s)
         self.exchange.window_bytes = self.welcome.window_bytes
         self.exchange.link_bytes_per_s = self.description.link_bytes_per_s
         self.refresh()
+
+    def _rejoin(self) -> None:
+        """Nothing is armed again: the board only goes back to being listened to."""
+        for listener in list(self.listeners):
+            listener.before_rejoining()
+        bundle, listeners, self.listeners = self.description.bundle, self.listeners, []
+        self._has_rebooted, self.exchange.window_bytes, self.console = False, 0, []
+        try:
+            self._shake_hands(self.clock)
+        finally:
+            self.listeners = listeners
+        if self.description.bundle != bundle:
+            raise TorkletError("The board restarted with another bundle. Connect again.")
+        self.reboot = wording.HUNG if wording.WATCHDOG_WARNING in self.console else wording.REBOOTED
+        for listener in list(listeners):
+            listener.on_reboot()
 
     def _keep_alive(self) -> None:
         while not self._closing.wait(_KEEPER_S) and self._failure is None:
@@ -169,17 +200,20 @@ class Session:
         self.exchange.pump(wait_s)
         if self.status is None:
             return
+        if self._has_rebooted:
+            self._rejoin()
         for listener in list(self.listeners):
             listener.on_pump()
-        if self.exchange.unanswered_s() > _SILENCE_S:
+        # A simulation goes on, to show what the robot does without its host.
+        if self.port.is_real_time and self.exchange.unanswered_s() > _BOOT_S:
             self._failure = self._silence()
             raise self._failure
 
     def _deliver(self, piece: wire.Frame | str) -> None:
         if isinstance(piece, str):
             self.note_console(piece)
-        elif not self.exchange.window_bytes:
-            pass  # left over from an earlier host
+        elif not self.exchange.window_bytes or self._has_rebooted:
+            pass  # from before the handshake
         elif piece.message == messages.TELEMETRY:
             for listener in self.listeners:
                 listener.on_telemetry(piece.payload)
@@ -193,13 +227,10 @@ class Session:
 
     def _take_status(self, status: Any) -> None:
         if status.boot_id != self.welcome.boot_id:
-            self._failure = TorkletError(
-                "The board rebooted, and is disarmed. Check its supply: motors that start can pull"
-                " the voltage down."
-            )
-            raise self._failure
-        self.status = status
-        self.clock.observe(status.tick, self.exchange.sent_s[status.sequence], self.port.now_s())
+            self._has_rebooted = True
+            return
+        self.status, self.status_asked_s = status, self.exchange.sent_s[status.sequence]
+        self.clock.observe(status.tick, self.status_asked_s, self.port.now_s())
 
     def _silence(self) -> TorkletError:
         said = "".join(f"\n  {line}" for line in self.console if line.strip())

@@ -37,8 +37,19 @@ _FAULTS = {
     codes.EXCEPTION: "exception on the board. Its traceback is in the console text.",
     codes.FEEDBACK_LOST: "feedback lost: {joint} has no fresh position. Check its sensor's wiring.",
     codes.DEVICE_MISSING: "device missing: {device} does not answer. Check its wiring and power.",
-    codes.DEVICE_SILENT: "device silent: {device} stopped answering. A wire may have come loose.",
+    codes.DEVICE_SILENT: "device silent: {device} stopped answering. A wire is loose or shorted.",
     codes.CONTROLLER_FAILED: "controller failed: controller.py raised an exception.",
+    codes.JOINT_STALLED: (
+        "stall: {joint} strains towards its target and does not move. It is blocked or overloaded,"
+        " its motor has no power, or its encoder has stopped counting."
+    ),
+    codes.JOINT_RUNAWAY: (
+        "runaway: {joint} moves against its drive. Its encoder probably counts the wrong way: set"
+        " `reversed` on its sensor or its motor. Or its load is too much for it."
+    ),
+    codes.IMU_FROZEN: (
+        "IMU frozen: it repeats one sample. It has locked up or browned out; check its supply."
+    ),
     codes.DEVICE_ALARM: "{alarm}",
     codes.HOMING_FAILED: (
         "homing failed: {joint} found no home within home.timeout_s."
@@ -48,6 +59,20 @@ _FAULTS = {
         "trajectory starved: its frames came too slowly. Lower its rate_hz, or log fewer channels."
     ),
 }
+
+
+LINK_LOST = (
+    "link lost: nothing comes from the board. Its cable came out, or it has lost power or hung."
+)
+REBOOTED = (
+    "reboot: the board restarted, and is disarmed. Check its supply: a motor that starts can pull"
+    " the voltage down."
+)
+WATCHDOG_WARNING = "warning: the watchdog reset the board"
+HUNG = (
+    "hang: the watchdog reset the board, which is disarmed. The controller, or a driver, did not"
+    " return; look for a loop without end."
+)
 
 
 def fault_text(fault: int, subject: int, description: Description) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PlainValidator, model_validator
 
 from torklet import formats
 from torklet.devices import by_driver
@@ -11,6 +11,16 @@ from torklet.schema import Interval, NonNegative, Positive, Table, problem
 
 GAINS = ("kp", "kd", "ki", "kv")
 _HEADROOM = 8  # how far a gain can be raised live, unless its maximum is declared
+
+
+def _threshold(value: object) -> object:
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    if value is False or (is_number and 0 < value <= 200):  # type: ignore[operator]
+        return value
+    raise problem("must be a number above 0, up to 200, or false to do without this check.")
+
+
+OrOff = Annotated[float | bool | None, PlainValidator(_threshold)]
 
 
 class Home(Table):
@@ -39,6 +49,8 @@ class Joint(Table):
     limit_margin: Annotated[float, Field(ge=0, le=10)] | None = None
     max_speed: Annotated[float, Field(ge=1e-3, le=formats.FASTEST)] | None = None
     max_effort: Positive | None = None
+    max_error: OrOff = None
+    stall_s: OrOff = None
     ramp_speed: Positive | None = None
     kp: NonNegative = 0.0
     kd: NonNegative = 0.0

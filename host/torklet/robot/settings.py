@@ -73,6 +73,7 @@ class Safety(Table):
     host_timeout_s: Annotated[float, Field(ge=0.06, le=60)] = 0.1
     setpoint_timeout_s: Annotated[float, Field(ge=0.005, le=60)] = 0.25
     max_tilt: Annotated[float, Field(ge=0.01, le=3.14)] | None = None
+    watch_imu: bool = True
 
 
 class Standalone(Table):

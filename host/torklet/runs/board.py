@@ -119,6 +119,7 @@ class Board:
         self._command(messages.DISARM, release=int(release), urgent=True)
 
     def clear_fault(self) -> None:
+        self._session.reboot = None
         self._command(messages.CLEAR_FAULT)
 
     def move(
@@ -210,6 +211,8 @@ class Board:
     def _arm(self, untethered: bool) -> None:
         if self._runner:
             self.read()  # its steps follow the telemetry
+        if self._session.reboot:  # so that a script's retry does not arm a robot that has moved
+            raise self._session.refusal(messages.ARM, codes.FAULT_LATCHED)
         boot_id = self._session.welcome.boot_id
         self._session.command(messages.ARM, boot_id=boot_id, untethered=int(untethered))
         if self._runner:

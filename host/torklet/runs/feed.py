@@ -90,6 +90,15 @@ class Feed(Listener):
         if self._newest and self._session.port.now_s() >= self._drained_s + _BATCH_S:
             self.drain()
 
+    def before_rejoining(self) -> None:
+        self.drain()
+
+    def on_reboot(self) -> None:
+        self._decoder = TelemetryDecoder(self.subscription.channels)
+        self._peeker = TelemetryDecoder(self.subscription.channels)
+        self._number, self._drained_s = None, math.inf
+        self.start()
+
     def drain(self) -> None:
         payloads, self._payloads = self._payloads, []
         self._drained_s = self._session.port.now_s()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from torklet.link import wire
-from torklet.link.session import Session
+from torklet.link.session import Listener, Session
 from torklet.link.upload import Upload
 from torklet.motion.cue import Cue
 from torklet_protocol import codes, messages
@@ -16,10 +16,14 @@ class Loaded:
     stream: Upload | None = None
 
 
-class Player:
+class Player(Listener):
     def __init__(self, session: Session) -> None:
         self._session = session
         self._stream: Upload | None = None
+        session.listeners.append(self)
+
+    def before_rejoining(self) -> None:
+        self.end_stream()
 
     def load(self, cue: Cue) -> Loaded:
         if isinstance(cue.source, int):

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from torklet.link.ports import VirtualPort
 from torklet.link.session import Listener, Session
-from torklet.link.wording import word_event
+from torklet.link.wording import LINK_LOST, fault_text, word_event
 from torklet.logs import Column, Event, LogWriter
 from torklet.runs.feed import Feed
 from torklet_protocol import codes
 
+_QUIET_S = 0.5
 _GIVEN_UP_S = 1.0  # a frame that is this late is taken to be lost
 
 
@@ -29,6 +30,8 @@ class Recorder(Listener):
         self._period_ticks = feed.subscription.period_ticks
         self._rate_hz = session.description.rate_hz
         self._next_row = 0
+        self.host_is_needed = True  # so that losing the link is a fault, and not just a gap
+        self._is_cut_off = self._is_closing = False
         self._fault_is_logged = False
         self._stale_status = None  # one that an event has overtaken
 
@@ -74,13 +77,22 @@ class Recorder(Listener):
     def on_pump(self) -> None:
         """An event can be lost, or come before the recording; the status repeats a fault."""
         status = self._session.status
+        if self._session.is_cut_off() != self._is_cut_off:
+            self._is_cut_off = not self._is_cut_off
+            self._note_link()
         if (
             status.state == codes.FAULT
             and not self._fault_is_logged
             and status is not self._stale_status
         ):
             self._fault_is_logged = True
-            self.note(Event(self.elapsed_s(), "fault", self._session.fault or ""))
+            text = fault_text(status.fault, status.subject, self._session.description)
+            self.note(Event(min(self.elapsed_s(), self.end_s), "fault", text))
+
+    def on_reboot(self) -> None:
+        t = (self._session.clock.boot_tick - self._first_tick) / self._rate_hz
+        self.note(Event(min(max(t, 0.0), self.end_s), "fault", self._session.reboot or ""))
+        self._fault_is_logged = False
 
     def note(self, event: Event) -> None:
         if event.t <= self.end_s:
@@ -88,10 +100,21 @@ class Recorder(Listener):
 
     def close(self) -> None:
         try:
+            self._is_closing = True
             self._feed.drain()
+            if not self._is_cut_off and self._session.exchange.unanswered_s() > _QUIET_S:
+                self._is_cut_off = True
+                self._note_link()
         finally:
             self._feed.sink = None
             self._writer.close()
+
+    def _note_link(self) -> None:
+        if not self._is_cut_off:
+            self.note(Event(self.elapsed_s(), "warning", "the link is back"))
+            return
+        heard_s = (self._session.clock.latest_tick - self._first_tick) / self._rate_hz
+        self.note(Event(heard_s, "fault" if self.host_is_needed else "warning", LINK_LOST))
 
     def _write_rows(self, ticks: NDArray[np.int64], values: NDArray[np.float64]) -> None:
         # After an overrun a frame is late for its row, and keeps its own time within it.
@@ -103,7 +126,7 @@ class Recorder(Listener):
         rows[:, 0] = (self._next_row + np.arange(count)) * self._period_ticks / self._rate_hz
         wanted = places >= 0
         rows[places[wanted], 0] = (ticks[wanted] - self._first_tick) / self._rate_hz
-        rows[places[wanted], 1] = ticks[wanted]
+        rows[places[wanted], 1] = ticks[wanted] - self._session.clock.boot_tick
         rows[places[wanted], 2 : 2 + values.shape[1]] = values[wanted]
         self._next_row += count
         rows = rows[rows[:, 0] <= self.end_s + 1e-9]
@@ -114,7 +137,8 @@ class Recorder(Listener):
     def _settled_rows(self) -> int:
         """How many rows have had their chance: frames come in order with the statuses."""
         heard_ticks = self._session.clock.unwrap(self._session.status.tick) - self._first_tick
-        overdue_ticks = int((self.elapsed_s() - _GIVEN_UP_S) * self._rate_hz)
+        patience_s = 0 if self._is_closing else _GIVEN_UP_S
+        overdue_ticks = int((self.elapsed_s() - patience_s) * self._rate_hz)
         if self._session.exchange.unanswered_s() < _GIVEN_UP_S:
             overdue_ticks = 0
         return max(heard_ticks, overdue_ticks) // self._period_ticks

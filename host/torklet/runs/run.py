@@ -69,6 +69,7 @@ def perform(
 
     with board._recording(path, metadata) as recorder:
         recorder.end_s = duration_s or math.inf
+        recorder.host_is_needed = not plan.untethered
         try:
             try:
                 board._arm(plan.untethered)
@@ -99,7 +100,7 @@ def _see_through(
     is_real = board._session.port.is_real_time
     while (left_s := recorder.end_s - recorder.elapsed_s()) > 1e-5:
         board.wait(min(left_s, _STEP_S))
-        if (until_played and not board.busy) or (is_real and board.fault):
+        if (until_played and (board.fault or not board.busy)) or (is_real and board.fault):
             recorder.end_s = min(recorder.end_s, recorder.elapsed_s() + _AFTERMATH_S)
         if progress:
             progress(recorder.elapsed_s(), None if math.isinf(recorder.end_s) else recorder.end_s)

@@ -1,0 +1,52 @@
+"""The thresholds by which the firmware tells a stalled or runaway joint, and a frozen IMU."""
+
+import math
+
+from torklet import formats
+from torklet.bundle.image import Image, record
+from torklet.robot.joint import Joint
+from torklet.robot.settings import Settings
+from torklet_firmware import vigil
+
+_TURN_S = 0.01
+_FROZEN_S = 0.2
+_FROZEN_SAMPLES = 20
+_USUAL_ERROR = {"hinge": 0.25, "slide": 0.01}
+_PROGRESS_SHARE = 0.02  # of the usual error
+_LEAST_PROGRESS_COUNTS = 3  # more than a sensor's noise
+
+
+def add_vigil(image: Image, settings: Settings) -> None:
+    period_ticks = max(1, round(_TURN_S * settings.rate_hz))
+    turn_s = period_ticks / settings.rate_hz
+    frozen_s = 0.0
+    if settings.imu and settings.safety.watch_imu:
+        sample_s = settings.period_ticks(settings.imu) / settings.rate_hz
+        frozen_s = max(_FROZEN_S, _FROZEN_SAMPLES * sample_s)
+    words = {vigil.PERIOD_TICKS: period_ticks, vigil.FROZEN_TURNS: math.ceil(frozen_s / turn_s)}
+    image.add("vigil", record(vigil.WORDS, words))
+    records = (_joint_record(joint, settings, turn_s) for joint in settings.joints.values())
+    image.add_records("vigil_joints", records)
+
+
+def _joint_record(joint: Joint, settings: Settings, turn_s: float) -> list[int]:
+    if not joint.feedback.measured or joint.max_error is False:
+        return record(vigil.RECORD, {})
+    usual = _USUAL_ERROR[joint.type]
+    max_error = joint.max_error or usual
+    stall_s = joint.stall_s
+    if stall_s is None:
+        sample_s = settings.period_ticks(joint.sensor or joint.actuator) / settings.rate_hz
+        stall_s = max(joint.actuator.usual_stall_s(), 5 * sample_s) if joint.actuator.usual_stall_s() else 0
+    progress = min(usual * _PROGRESS_SHARE, joint.speed_limit * (stall_s or 1) / 4)
+    progress = max(progress, _LEAST_PROGRESS_COUNTS * abs(joint.feedback.travel_per_count))
+    return record(
+        vigil.RECORD,
+        {
+            vigil.MAX_ERROR: max(1, max_error / formats.POSITION),
+            vigil.LEAST_PROGRESS: progress / formats.POSITION,
+            vigil.MOST_RETREAT: max(max_error, 2 * progress) / formats.POSITION,
+            vigil.STALL_TURNS: math.ceil(stall_s / turn_s),
+            vigil.FOLLOWS_ITSELF: "kp" not in joint.actuator.tunables(),
+        },
+    )
