@@ -187,9 +187,18 @@ class Robot:
 
     @micropython.viper
     def _control(self, elapsed_ticks: int):
-        standalone, controller, turns, state, supervise, limits, gains, actuators, joints, rate_hz = (
-            self._control_parts
-        )
+        (
+            standalone,
+            controller,
+            turns,
+            state,
+            supervise,
+            limits,
+            gains,
+            actuators,
+            joints,
+            rate_hz,
+        ) = self._control_parts
         power, homed, position, velocity, effort = self._joint_state
         demand_position, demand_velocity, demand_effort, target, target_velocity = self._joint_goals
         if standalone:

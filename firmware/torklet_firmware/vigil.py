@@ -86,7 +86,9 @@ class Vigil:
                 records[at + _DIRECTION] = 0
                 continue
 
-            moved = ((position - records[at + _BEST_POSITION] + _HALF_SPAN) & _SPAN_MASK) - _HALF_SPAN
+            moved = (
+                (position - records[at + _BEST_POSITION] + _HALF_SPAN) & _SPAN_MASK
+            ) - _HALF_SPAN
             speed = ptr32(velocities)[joint] * direction
             if speed > 0:
                 speed = 0
@@ -103,7 +105,11 @@ class Vigil:
             if moved * direction < -records[at + MOST_RETREAT]:
                 finding = RUNNING_AWAY
             elif records[at + STALL_TURNS] and records[at + _TURNS] == records[at + STALL_TURNS]:
-                finding = RUNNING_AWAY if moved * direction < -(records[at + MOST_RETREAT] >> 1) else STALLED
+                finding = (
+                    RUNNING_AWAY
+                    if moved * direction < -(records[at + MOST_RETREAT] >> 1)
+                    else STALLED
+                )
             else:
                 continue
             ptr32(self.words)[CULPRIT] = joint

@@ -34,7 +34,8 @@ def simulate(request: pytest.FixtureRequest, tmp_path: Path) -> Callable[..., "L
         logs.append(Path(options.setdefault("out", tmp_path / f"run{len(logs) + 1}.mcap")))
         try:
             if isinstance(robot, torklet.Robot):
-                robot, overrides = robot.folder, {**robot.overrides, **(overrides or {})}
+                overrides = {**robot.overrides, **(overrides or {})}
+                robot = robot.folder
             loaded = torklet.load_robot(robot or _folder_of(request.path), overrides)
             log = torklet.simulate(loaded, **options)
         except torklet.TorkletError as error:

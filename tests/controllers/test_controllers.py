@@ -92,8 +92,8 @@ def test_it_plays_a_trajectory_and_corrects_it(robot_with):
 
 
 def test_it_reads_the_attitude_and_a_wheel_beyond_its_wrap(robot_with):
-    wheel = motor_joint(control="velocity", home=None, kp=0.05, kd=0.01)
-    wheel["actuator"] |= {"no_load_speed": 700.0, "sim": {"rotor_inertia": 1e-5}}
+    wheel = motor_joint(control="velocity", home=None, kp=0.05, kd=0.003)
+    wheel["actuator"] |= {"no_load_speed": 700.0, "sim": {"rotor_inertia": 1e-4}}
     folder = robot_with(
         """
         robot.move(velocity={"wheel": 400.0})

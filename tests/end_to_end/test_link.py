@@ -104,5 +104,7 @@ def test_the_host_knows_when_each_tick_happened(bench):
 def test_an_unplugged_board_is_reported(bench):
     board, cable = bench(rate_hz=100, joints={"arm": motor_joint(kp=1.0)})
     cable.unplug()
+    board.wait(3)
+    assert board.fault.startswith("link lost")
     with pytest.raises(torklet.TorkletError, match="No answer"):
-        board.wait(3)
+        board.arm()

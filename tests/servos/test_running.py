@@ -92,7 +92,7 @@ def test_torque_comes_on_without_a_jump_and_brake_holds(start, driver):
 
 @pytest.mark.parametrize("settings", [{"mode": "current-limited"}, {"driver": "feetech"}])
 def test_max_effort_limits_a_grasp_live(start, settings):
-    joint = servo(1, joint={"max_effort": 2.0}, reversed=True, **settings)
+    joint = servo(1, joint={"max_effort": 2.0, "stall_s": False}, reversed=True, **settings)
     board, cable = start({"a": joint}, model(["a"], joint='range="-1 0.2"'))
     board.arm()
     board.move({"a": 0.8})

@@ -42,7 +42,12 @@ def servo(index=0, **settings):
 
 
 def document(joints, **settings):
-    """What robot.toml would hold. The joints are j0, j1 and so on."""
+    """What robot.toml would hold. The joints are j0, j1 and so on.
+
+    Encoders and IMUs in memory do not answer to the motors, so by default that is no fault.
+    """
+    joints = [{"stall_s": False} | joint for joint in joints]
+    settings["safety"] = {"watch_imu": False} | settings.get("safety", {})
     return {
         "board": "teensy41",
         "rate_hz": 1000,

@@ -18,7 +18,9 @@ def update(joints, dt, elapsed_ticks=1):
 
         if joint.is_wheel:
             position, max_lag = joint.position, joint.max_lag
-            joint.target = position + max(-max_lag, min(max_lag, last + step * elapsed_ticks - position))
+            joint.target = position + max(
+                -max_lag, min(max_lag, last + step * elapsed_ticks - position)
+            )
             joint.target_velocity = speed
             continue
 

@@ -43,7 +43,13 @@ def add_devices(
         image.add(block, words)
         period_ticks = task.timing.period_ticks
         drivers.settings.append(
-            {"module": task.module, "bus": task.bus, "block": block, "period_ticks": period_ticks, "parts": parts}
+            {
+                "module": task.module,
+                "bus": task.bus,
+                "block": block,
+                "period_ticks": period_ticks,
+                "parts": parts,
+            }
         )
     image.add_records("devices", map(_schedule_record, tasks))
     image.add("buses", [0] * devices.WORDS)

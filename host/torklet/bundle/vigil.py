@@ -37,7 +37,11 @@ def _joint_record(joint: Joint, settings: Settings, turn_s: float) -> list[int]:
     stall_s = joint.stall_s
     if stall_s is None:
         sample_s = settings.period_ticks(joint.sensor or joint.actuator) / settings.rate_hz
-        stall_s = max(joint.actuator.usual_stall_s(), 5 * sample_s) if joint.actuator.usual_stall_s() else 0
+        stall_s = (
+            max(joint.actuator.usual_stall_s(), 5 * sample_s)
+            if joint.actuator.usual_stall_s()
+            else 0
+        )
     progress = min(usual * _PROGRESS_SHARE, joint.speed_limit * (stall_s or 1) / 4)
     progress = max(progress, _LEAST_PROGRESS_COUNTS * abs(joint.feedback.travel_per_count))
     return record(

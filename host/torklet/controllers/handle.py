@@ -75,7 +75,7 @@ class Handle:
             self._session.exchange.stream(**fields | {"fields": fields["fields"] | flag})
             self._has_streamed = True
 
-    def _command(self, message: int, **fields: int) -> None:
+    def _command(self, message: int, **fields: Any) -> None:
         if self._request:
             self._session.exchange.withdraw(self._request)
         self._should_play = message == messages.PLAY

@@ -39,7 +39,6 @@ class Exchange:
         self.port = port
         self.window_bytes = 0  # no heartbeats either, until the board has granted one
         self.link_bytes_per_s = 1  # until the board has told
-        self.lost_frames = 0
         self.answered_request_s = 0.0  # when the request last answered was first sent
         self.longest_wait_s: float | None = None  # for a listener that must see frames promptly
         self.sent_s = [0.0] * 256  # by sequence number
@@ -154,10 +153,8 @@ class Exchange:
         if isinstance(piece, wire.Frame):
             if piece.sequence == self._board_sequence:
                 return
-            if self._board_sequence is not None:
-                if lost := (piece.sequence - self._board_sequence - 1) & 0xFF:
-                    self.lost_frames += lost
-                    self._damaged_s = self.port.now_s()
+            if self._board_sequence not in (None, (piece.sequence - 1) & 0xFF):
+                self._damaged_s = self.port.now_s()
             self._board_sequence = piece.sequence
             self._unanswered_s = 0.0
             if piece.message in _ANSWERS:

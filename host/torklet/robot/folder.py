@@ -54,7 +54,9 @@ def load_robot(robot: str | PathLike[str], overrides: Mapping[str, Any] | None =
     """Load a folder, or a bundled robot by name. `overrides` are like {"joints.arm.kp": 2.5}."""
     folder, overrides = find_folder(robot), dict(overrides or {})
     controller = read_declarations(folder)
-    settings = read_settings(folder / "robot.toml", overrides, controller and controller.parameters)
+    settings = read_settings(
+        folder / "robot.toml", overrides, controller.parameters if controller else None
+    )
     loaded = Robot(folder.name, folder, settings, overrides, controller)
     problems = [
         *wiring_problems(loaded.settings, loaded.chip),
