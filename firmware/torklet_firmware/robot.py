@@ -263,8 +263,8 @@ class Robot:
         watcher = self._vigil
         finding = int(watcher.check_joints())
         if finding:
-            joint = watcher.words[vigil.CULPRIT]
-            stalled = finding == int(vigil.STALLED)
+            joint = finding // int(vigil.FINDINGS)
+            stalled = finding % int(vigil.FINDINGS) == int(vigil.STALLED)
             self.supervisor.trip(codes.JOINT_STALLED if stalled else codes.JOINT_RUNAWAY, joint)
             self.supervisor.stop_holding(joint)  # its sensor may be what has failed
         if watcher.imu_is_frozen():

@@ -5,7 +5,6 @@ then gains ground, or at least slows down if it was going the other way. These c
 turn about every 10 ms.
 """
 
-from torklet_firmware import pd
 from torklet_protocol.viper import const, micropython, ptr32
 
 TYPE_CHECKING = False
@@ -18,103 +17,117 @@ LEAST_PROGRESS = const(1)
 MOST_RETREAT = const(2)
 STALL_TURNS = const(3)  # 0 for a joint that may stall
 FOLLOWS_ITSELF = const(4)  # it has no gains here, yet is expected to reach its target
-_DIRECTION = const(5)  # of the strain, or 0
-_BEST_POSITION = const(6)
-_BEST_SPEED = const(7)  # in that direction, up to 0
-_TURNS = const(8)
-RECORD = const(9)
+KP_ADDRESS = const(5)  # in the `pd` block
+LIMIT_ADDRESS = const(6)
+_STRAIN = const(7)  # its direction, or 0
+_DIRECTION = const(8)  # the same, as of the last progress
+_BEST_POSITION = const(9)
+_BEST_SPEED = const(10)  # in that direction, up to 0
+_TURNS_LEFT = const(11)
+RECORD = const(12)
 
 # For all of them.
 WAIT_TICKS = const(0)
 PERIOD_TICKS = const(1)
 FROZEN_TURNS = const(2)  # 0 with no IMU to watch
-CULPRIT = const(3)  # the joint of the last finding
-_IMU_DIGEST = const(4)
-_SAME_TURNS = const(5)
-WORDS = const(6)
+_IMU_DIGEST = const(3)
+_SAME_TURNS = const(4)
+WORDS = const(5)
 
-# What a turn finds.
-NOTHING = const(0)
 STALLED = const(1)
 RUNNING_AWAY = const(2)
+FINDINGS = const(4)
 
 _HALF_SPAN = const(1 << 29)
 _SPAN_MASK = const(0x3FFFFFFF)
 
 
+@micropython.viper
+def _find_strain(
+    records: ptr32,
+    gains: ptr32,
+    position: ptr32,
+    velocity: ptr32,
+    target: ptr32,
+    target_velocity: ptr32,
+    effort: ptr32,
+    joints: int,
+):
+    for joint in range(joints):
+        at = joint * RECORD
+        error = ((target[joint] - position[joint] + _HALF_SPAN) & _SPAN_MASK) - _HALF_SPAN
+        if not (records[at + FOLLOWS_ITSELF] or gains[records[at + KP_ADDRESS]]):
+            error = 0  # with no stiffness, nothing says that it should be at its target
+        slip = velocity[joint] - target_velocity[joint]
+        half = target_velocity[joint] >> 1
+        if (slip if slip > 0 else -slip) < (half if half > 0 else -half):
+            error = 0  # it keeps pace, at whatever distance
+        limit = gains[records[at + LIMIT_ADDRESS]]
+        strain = 0
+        if error > records[at + MAX_ERROR] or error < -records[at + MAX_ERROR]:
+            strain = error
+        elif limit and (effort[joint] >= limit or effort[joint] <= -limit):
+            strain = effort[joint]
+        records[at + _STRAIN] = 1 if strain > 0 else -1 if strain < 0 else 0
+
+
+@micropython.viper
+def _judge(
+    records: ptr32, power: ptr32, homed: ptr32, position: ptr32, velocity: ptr32, joints: int
+) -> int:
+    """A finding, as joint * FINDINGS + its kind, or 0."""
+    for joint in range(joints):
+        at = joint * RECORD
+        direction = records[at + _STRAIN]
+        if not (direction and records[at + MAX_ERROR] and power[joint] > 0 and homed[joint]):
+            records[at + _DIRECTION] = 0
+            continue
+        moved = position[joint] - records[at + _BEST_POSITION]
+        gained = (((moved + _HALF_SPAN) & _SPAN_MASK) - _HALF_SPAN) * direction
+        speed = velocity[joint] * direction
+        if speed > 0:
+            speed = 0
+        is_new = direction != records[at + _DIRECTION]
+        if is_new or gained >= records[at + LEAST_PROGRESS] or speed > records[at + _BEST_SPEED]:
+            records[at + _DIRECTION] = direction
+            records[at + _BEST_POSITION] = position[joint]
+            records[at + _BEST_SPEED] = speed
+            records[at + _TURNS_LEFT] = records[at + STALL_TURNS]
+        elif gained < -records[at + MOST_RETREAT]:
+            return joint * FINDINGS + RUNNING_AWAY
+        elif records[at + _TURNS_LEFT] > 1:
+            records[at + _TURNS_LEFT] -= 1
+        elif records[at + _TURNS_LEFT]:
+            is_retreating = gained < -4 * records[at + LEAST_PROGRESS]
+            return joint * FINDINGS + (RUNNING_AWAY if is_retreating else STALLED)
+    return 0
+
+
 class Vigil:
     def __init__(self, memory: "Memory", joints: "Joints") -> None:
         self.words = memory["vigil"]
-        self._records = memory["vigil_joints"]
         self._imu = memory["imu_raw"] if self.words[FROZEN_TURNS] else self.words
-        self._gains = memory["pd"]
-        self._gain_layout = (pd.RECORD, pd.KP + pd.GAIN, pd.MAX_EFFORT)
-        self._vectors = (
+        self._parts = (
+            memory["vigil_joints"],
+            memory["pd"],
             joints.power,
             joints.homed,
+            joints.number,
+        )
+        self._vectors = (
             joints.position,
             joints.velocity,
             joints.target,
+            joints.target_velocity,
             joints.effort,
-            joints.number,
         )
 
     @micropython.viper
     def check_joints(self) -> int:
-        powers, homeds, positions, velocities, targets, efforts, joints = self._vectors
-        gain_words, kp_at, limit_at = self._gain_layout
-        records = ptr32(self._records)
-        gains = ptr32(self._gains)
-        finding = NOTHING
-        for joint in range(int(joints)):
-            at = joint * RECORD
-            max_error = records[at + MAX_ERROR]
-            position = ptr32(positions)[joint]
-            direction = 0
-            if max_error and ptr32(powers)[joint] > 0 and ptr32(homeds)[joint]:
-                first_gain = joint * int(gain_words)
-                effort = ptr32(efforts)[joint]
-                limit = gains[first_gain + int(limit_at)]
-                error = ((ptr32(targets)[joint] - position + _HALF_SPAN) & _SPAN_MASK) - _HALF_SPAN
-                if not (records[at + FOLLOWS_ITSELF] or gains[first_gain + int(kp_at)]):
-                    error = 0  # with no stiffness, nothing says that it should be at its target
-                if error > max_error or error < -max_error:
-                    direction = 1 if error > 0 else -1
-                elif limit and (effort >= limit or effort <= -limit):
-                    direction = 1 if effort > 0 else -1
-            if not direction:
-                records[at + _DIRECTION] = 0
-                continue
-
-            moved = (
-                (position - records[at + _BEST_POSITION] + _HALF_SPAN) & _SPAN_MASK
-            ) - _HALF_SPAN
-            speed = ptr32(velocities)[joint] * direction
-            if speed > 0:
-                speed = 0
-            is_new = direction != records[at + _DIRECTION]
-            is_braking = speed > records[at + _BEST_SPEED]
-            if is_new or is_braking or moved * direction >= records[at + LEAST_PROGRESS]:
-                records[at + _DIRECTION] = direction
-                records[at + _BEST_POSITION] = position
-                records[at + _BEST_SPEED] = speed
-                records[at + _TURNS] = 0
-                continue
-            if records[at + _TURNS] < records[at + STALL_TURNS]:
-                records[at + _TURNS] += 1
-            if moved * direction < -records[at + MOST_RETREAT]:
-                finding = RUNNING_AWAY
-            elif records[at + STALL_TURNS] and records[at + _TURNS] == records[at + STALL_TURNS]:
-                finding = (
-                    RUNNING_AWAY
-                    if moved * direction < -(records[at + MOST_RETREAT] >> 1)
-                    else STALLED
-                )
-            else:
-                continue
-            ptr32(self.words)[CULPRIT] = joint
-            break
-        return finding
+        records, gains, power, homed, joints = self._parts
+        position, velocity, target, target_velocity, effort = self._vectors
+        _find_strain(records, gains, position, velocity, target, target_velocity, effort, joints)
+        return int(_judge(records, power, homed, position, velocity, joints))
 
     @micropython.viper
     def imu_is_frozen(self) -> bool:

@@ -75,7 +75,8 @@ def test_the_plugin_keeps_the_log_and_plot_of_failures_only(tmp_path):
     tests = (
         "def test_good(simulate):\n    assert len(simulate(duration_s=0.2).table)\n"
         "def test_wrong(simulate):\n    assert simulate(duration_s=0.2).table.empty\n"
-        "def test_faulty(simulate):\n    simulate(duration_s=0.2, overrides={'params.divisor': 0})\n"
+        "def test_faulty(simulate):\n"
+        "    simulate(duration_s=0.2, overrides={'params.divisor': 0})\n"
     )
     controller = (
         'PARAMETERS = {"divisor": 1}\nclass Controller:\n'

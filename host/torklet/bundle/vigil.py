@@ -6,11 +6,12 @@ from torklet import formats
 from torklet.bundle.image import Image, record
 from torklet.robot.joint import Joint
 from torklet.robot.settings import Settings
-from torklet_firmware import vigil
+from torklet_firmware import pd, vigil
 
 _TURN_S = 0.01
 _FROZEN_S = 0.2
 _FROZEN_SAMPLES = 20
+_STALL_SAMPLES = 5
 _USUAL_ERROR = {"hinge": 0.25, "slide": 0.01}
 _PROGRESS_SHARE = 0.02  # of the usual error
 _LEAST_PROGRESS_COUNTS = 3  # more than a sensor's noise
@@ -25,23 +26,22 @@ def add_vigil(image: Image, settings: Settings) -> None:
         frozen_s = max(_FROZEN_S, _FROZEN_SAMPLES * sample_s)
     words = {vigil.PERIOD_TICKS: period_ticks, vigil.FROZEN_TURNS: math.ceil(frozen_s / turn_s)}
     image.add("vigil", record(vigil.WORDS, words))
-    records = (_joint_record(joint, settings, turn_s) for joint in settings.joints.values())
+    records = (
+        _joint_record(index, joint, settings, turn_s)
+        for index, joint in enumerate(settings.joints.values())
+    )
     image.add_records("vigil_joints", records)
 
 
-def _joint_record(joint: Joint, settings: Settings, turn_s: float) -> list[int]:
+def _joint_record(index: int, joint: Joint, settings: Settings, turn_s: float) -> list[int]:
     if not joint.feedback.measured or joint.max_error is False:
         return record(vigil.RECORD, {})
     usual = _USUAL_ERROR[joint.type]
     max_error = joint.max_error or usual
     stall_s = joint.stall_s
-    if stall_s is None:
+    if stall_s is None and (stall_s := joint.actuator.usual_stall_s()):
         sample_s = settings.period_ticks(joint.sensor or joint.actuator) / settings.rate_hz
-        stall_s = (
-            max(joint.actuator.usual_stall_s(), 5 * sample_s)
-            if joint.actuator.usual_stall_s()
-            else 0
-        )
+        stall_s = max(stall_s, _STALL_SAMPLES * sample_s)
     progress = min(usual * _PROGRESS_SHARE, joint.speed_limit * (stall_s or 1) / 4)
     progress = max(progress, _LEAST_PROGRESS_COUNTS * abs(joint.feedback.travel_per_count))
     return record(
@@ -51,6 +51,8 @@ def _joint_record(joint: Joint, settings: Settings, turn_s: float) -> list[int]:
             vigil.LEAST_PROGRESS: progress / formats.POSITION,
             vigil.MOST_RETREAT: max(max_error, 2 * progress) / formats.POSITION,
             vigil.STALL_TURNS: math.ceil(stall_s / turn_s),
+            vigil.KP_ADDRESS: index * pd.RECORD + pd.KP + pd.GAIN,
+            vigil.LIMIT_ADDRESS: index * pd.RECORD + pd.MAX_EFFORT,
             vigil.FOLLOWS_ITSELF: "kp" not in joint.actuator.tunables(),
         },
     )
