@@ -17,7 +17,11 @@ _RETRY_S = 0.08
 _ALWAYS_FITS_BYTES = 12  # the board keeps room beyond its window for heartbeats and a disarm
 _DOUBT_S = 0.04
 _HEARTBEATS = [wire.build(messages.HEARTBEAT, credit_bytes=count) for count in (_CREDIT_BYTES, 32)]
-_ANSWER_TO = {messages.HELLO: messages.WELCOME, messages.DESCRIBE: messages.DESCRIPTION}
+_ANSWER_TO = {
+    messages.HELLO: messages.WELCOME,
+    messages.DESCRIBE: messages.DESCRIPTION,
+    messages.FETCH: messages.JOURNAL,
+}
 _ANSWERS = (messages.ACK, *_ANSWER_TO.values())
 
 
@@ -63,6 +67,9 @@ class Exchange:
             self._setpoints.clear()
         self._requests.append(request)
         return request
+
+    def is_waiting(self, request: Request) -> bool:
+        return request in self._requests
 
     def withdraw(self, request: Request) -> None:
         if request in self._requests:

@@ -52,6 +52,8 @@ class Session:
         self.status_asked_s = -math.inf  # when the heartbeat that it answers was sent
         self.reboot: str | None = None  # stands as the fault, until it is cleared
         self._has_rebooted = False
+        # How the pool's free part is shared: the upload from its start, a capture from its end.
+        self.uploaded_words = self.captured_words = 0
         self._failure: BaseException | None = None
         self._closing = threading.Event()
         self._keeper: threading.Thread | None = None
