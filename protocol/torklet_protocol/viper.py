@@ -42,11 +42,13 @@ def new_words(count: int) -> memoryview:
 
 def as_bytes(words: memoryview) -> memoryview:
     """The same RAM, a byte at a time. The caller must keep `words` alive."""
-    if hasattr(words, "cast"):
-        return words.cast("B")
-    import uctypes  # type: ignore[import-not-found]
-
-    return memoryview(uctypes.bytearray_at(uctypes.addressof(words), 4 * len(words)))
+    # One expression, so that the virtual board charges both interpreters the same.
+    uctypes = None if hasattr(words, "cast") else __import__("uctypes")
+    return memoryview(
+        uctypes.bytearray_at(uctypes.addressof(words), 4 * len(words))
+        if uctypes
+        else words.cast("B")
+    )
 
 
 def new_bytes(count: int) -> memoryview:

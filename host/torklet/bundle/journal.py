@@ -37,7 +37,7 @@ def add_journal(image: Image, settings: Settings, channels: list[Channel]) -> No
     shown = [image.words[at] for at in block("channels")[telemetry.ADDRESS :: telemetry.RECORD]]
     inputs = [
         *block("count", "fresh", "alarm"),
-        *block("feedback")[feedback.MAX_AGE_TICKS :: feedback.RECORD],  # a driver may change it
+        *block("feedback")[feedback.MAX_MISSED_TICKS :: feedback.RECORD],  # a driver may change it
         *(at for at, it in zip(shown, channels, strict=True) if it.name.startswith("sensors.")),
         own + journal.FAILED_DEVICE,
     ]
