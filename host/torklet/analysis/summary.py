@@ -26,7 +26,7 @@ class Summary:
     """`overview` is enough of the log to plot it, and keeps each column's highest value."""
 
     def __init__(self, path: Path) -> None:
-        self.row_count = 0
+        self.row_count = self._empty_rows = 0
         self._end_s = self._first_height_m = self._tilt_rad = 0.0
         self._squares: dict[str, tuple[float, int]] = {}  # by column: their sum and number
         self.overview: Log = read_overview(path, self._add)
@@ -53,6 +53,7 @@ class Summary:
             half_sine = np.hypot(rows["truth.imu.qx"], rows["truth.imu.qy"]).clip(upper=1).max()
             self._tilt_rad = max(self._tilt_rad, 2 * np.arcsin(half_sine))
         self.row_count += len(rows)
+        self._empty_rows += int(rows["tick"].isna().sum())
         self._end_s = rows["t"].iloc[-1]
         armed = rows[rows["state"] == "armed"]
         for joint in (it.removesuffix(".target") for it in rows if it.endswith(".target")):
@@ -74,6 +75,8 @@ class Summary:
         if "loop.collection" in table and (count := table["loop.collections"].max()) > 0:
             cost_ms = table["loop.collection"].max() * 1000
             facts.append(f"{count:.0f} collections of up to {cost_ms:.1f} ms")
+        if self._empty_rows:
+            facts.append(f"{self._empty_rows} empty rows")
         yield "loop", ", ".join(facts)
 
     def _tracking(self) -> Lines:

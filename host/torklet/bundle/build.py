@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from torklet.bundle.schedule import plan_tasks
 from torklet.bundle.sources import needed_sources
 from torklet.bundle.trajectories import Pool, add_trajectories
 from torklet.bundle.user_files import driver_sources
+from torklet.bundle.vigil import add_vigil
+from torklet.devices.bus import Bus
 from torklet.link.description import Description, JournalEntry
 from torklet.robot.folder import Robot
 from torklet.robot.settings import Settings
@@ -53,6 +56,7 @@ class Core:
         self.drivers = drivers = add_devices(image, settings, self.tasks, self.joints)
         self.switches = {name: drivers.addresses[f"sensors.{name}"] for name in settings.sensors}
         add_joints(image, self.joints, self.switches)
+        add_vigil(image, settings)
         max_tilt = settings.safety.max_tilt
         self.max_tilt = round(math.sin(max_tilt / 2) ** 2 * 2**28) if max_tilt else 0
 
@@ -95,7 +99,7 @@ def build_bundle(robot: Robot) -> Bundle:
         "bundled_trajectories": len(pool.entries),
         "max_tilt": core.max_tilt,
         "window_bytes": chip.input_buffer_bytes - _BEYOND_WINDOW_BYTES,
-        "buses": {name: bus.model_dump() for name, bus in settings.buses.items()},
+        "buses": {name: _bus_settings(bus, chip) for name, bus in settings.buses.items()},
         "devices": drivers.settings,
         "controller": controller,
         "blocks": image.blocks,
@@ -128,6 +132,12 @@ def build_bundle(robot: Robot) -> Bundle:
     budget = check_budget(robot, tasks, description, files)
     budget.doubts += pool.doubts
     return Bundle(files, description, budget)
+
+
+def _bus_settings(bus: Bus, chip: Chip) -> dict[str, Any]:
+    """With an I2C bus's pins even where the chip fixes them, to free it by hand."""
+    pins = chip.buses[bus.kind].get(bus.id) or bus.pins()
+    return bus.model_dump() | {"lines": [pins.get(role) for role in bus.wires]}
 
 
 def _digest(files: dict[str, bytes]) -> str:

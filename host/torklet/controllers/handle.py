@@ -60,7 +60,7 @@ class Handle:
         session = self._session
         if self._request and self._request.answer:
             self._request, self._answered_s = None, session.port.now_s()
-        if self._request or session.exchange.sent_s[session.status.sequence] < self._answered_s:
+        if self._request or session.status_asked_s < self._answered_s:
             return self._should_play
         return session.status.activity in (codes.RAMPING, codes.PLAYING)
 
@@ -75,7 +75,7 @@ class Handle:
             self._session.exchange.stream(**fields | {"fields": fields["fields"] | flag})
             self._has_streamed = True
 
-    def _command(self, message: int, **fields: int) -> None:
+    def _command(self, message: int, **fields: Any) -> None:
         if self._request:
             self._session.exchange.withdraw(self._request)
         self._should_play = message == messages.PLAY

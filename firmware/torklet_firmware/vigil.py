@@ -1,0 +1,150 @@
+"""Notices what only shows over time: a joint that does not obey, and an IMU that does not change.
+
+A joint is straining while it is far from its target, or pushed as hard as it may be. A sound one
+then gains ground, or at least slows down if it was going the other way. These checks take their
+turn about every 10 ms.
+"""
+
+from torklet_protocol.viper import const, micropython, ptr32
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from torklet_firmware.memory import Joints, Memory
+
+# One record a joint.
+MAX_ERROR = const(0)  # 0 for a joint that is not watched
+LEAST_PROGRESS = const(1)
+MOST_RETREAT = const(2)
+STALL_TURNS = const(3)  # 0 for a joint that may stall
+FOLLOWS_ITSELF = const(4)  # it has no gains here, yet is expected to reach its target
+KP_ADDRESS = const(5)  # in the `pd` block
+LIMIT_ADDRESS = const(6)
+_STRAIN = const(7)  # its direction, or 0
+_DIRECTION = const(8)  # the same, as of the last progress
+_BEST_POSITION = const(9)
+_BEST_SPEED = const(10)  # in that direction, up to 0
+_TURNS_LEFT = const(11)
+RECORD = const(12)
+
+# For all of them.
+WAIT_TICKS = const(0)
+PERIOD_TICKS = const(1)
+FROZEN_TURNS = const(2)  # 0 with no IMU to watch
+_IMU_DIGEST = const(3)
+_SAME_TURNS = const(4)
+WORDS = const(5)
+
+STALLED = const(1)
+RUNNING_AWAY = const(2)
+FINDINGS = const(4)
+
+_HALF_SPAN = const(1 << 29)
+_SPAN_MASK = const(0x3FFFFFFF)
+
+
+@micropython.viper
+def _find_strain(
+    records: ptr32,
+    gains: ptr32,
+    position: ptr32,
+    velocity: ptr32,
+    target: ptr32,
+    target_velocity: ptr32,
+    effort: ptr32,
+    joints: int,
+):
+    for joint in range(joints):
+        at = joint * RECORD
+        error = ((target[joint] - position[joint] + _HALF_SPAN) & _SPAN_MASK) - _HALF_SPAN
+        if not (records[at + FOLLOWS_ITSELF] or gains[records[at + KP_ADDRESS]]):
+            error = 0  # with no stiffness, nothing says that it should be at its target
+        slip = velocity[joint] - target_velocity[joint]
+        half = target_velocity[joint] >> 1
+        if (slip if slip > 0 else -slip) < (half if half > 0 else -half):
+            error = 0  # it keeps pace, at whatever distance
+        limit = gains[records[at + LIMIT_ADDRESS]]
+        strain = 0
+        if error > records[at + MAX_ERROR] or error < -records[at + MAX_ERROR]:
+            strain = error
+        elif limit and (effort[joint] >= limit or effort[joint] <= -limit):
+            strain = effort[joint]
+        records[at + _STRAIN] = 1 if strain > 0 else -1 if strain < 0 else 0
+
+
+@micropython.viper
+def _judge(
+    records: ptr32, power: ptr32, homed: ptr32, position: ptr32, velocity: ptr32, joints: int
+) -> int:
+    """A finding, as joint * FINDINGS + its kind, or 0."""
+    for joint in range(joints):
+        at = joint * RECORD
+        direction = records[at + _STRAIN]
+        if not (direction and records[at + MAX_ERROR] and power[joint] > 0 and homed[joint]):
+            records[at + _DIRECTION] = 0
+            continue
+        moved = position[joint] - records[at + _BEST_POSITION]
+        gained = (((moved + _HALF_SPAN) & _SPAN_MASK) - _HALF_SPAN) * direction
+        speed = velocity[joint] * direction
+        if speed > 0:
+            speed = 0
+        is_new = direction != records[at + _DIRECTION]
+        if is_new or gained >= records[at + LEAST_PROGRESS] or speed > records[at + _BEST_SPEED]:
+            records[at + _DIRECTION] = direction
+            records[at + _BEST_POSITION] = position[joint]
+            records[at + _BEST_SPEED] = speed
+            records[at + _TURNS_LEFT] = records[at + STALL_TURNS]
+        elif gained < -records[at + MOST_RETREAT]:
+            return joint * FINDINGS + RUNNING_AWAY
+        elif records[at + _TURNS_LEFT] > 1:
+            records[at + _TURNS_LEFT] -= 1
+        elif records[at + _TURNS_LEFT]:
+            is_retreating = gained < -4 * records[at + LEAST_PROGRESS]
+            return joint * FINDINGS + (RUNNING_AWAY if is_retreating else STALLED)
+    return 0
+
+
+class Vigil:
+    def __init__(self, memory: "Memory", joints: "Joints") -> None:
+        self.words = memory["vigil"]
+        self._imu = memory["imu_raw"] if self.words[FROZEN_TURNS] else self.words
+        self._parts = (
+            memory["vigil_joints"],
+            memory["pd"],
+            joints.power,
+            joints.homed,
+            joints.number,
+        )
+        self._vectors = (
+            joints.position,
+            joints.velocity,
+            joints.target,
+            joints.target_velocity,
+            joints.effort,
+        )
+
+    @micropython.viper
+    def check_joints(self) -> int:
+        records, gains, power, homed, joints = self._parts
+        position, velocity, target, target_velocity, effort = self._vectors
+        _find_strain(records, gains, position, velocity, target, target_velocity, effort, joints)
+        return int(_judge(records, power, homed, position, velocity, joints))
+
+    @micropython.viper
+    def imu_is_frozen(self) -> bool:
+        """A live chip's noise never repeats on all six axes for long."""
+        words = ptr32(self.words)
+        if not words[FROZEN_TURNS]:
+            return False
+        samples = ptr32(self._imu)
+        digest = 0
+        for axis in range(6):
+            digest = (digest * 31 + samples[axis]) & 0xFFFFFF
+        if digest != words[_IMU_DIGEST]:
+            words[_IMU_DIGEST] = digest
+            words[_SAME_TURNS] = 0
+        elif words[_SAME_TURNS] < words[FROZEN_TURNS]:
+            words[_SAME_TURNS] += 1
+        return words[_SAME_TURNS] == words[FROZEN_TURNS]
+
+    def forget_imu(self) -> None:
+        self.words[_SAME_TURNS] = 0
