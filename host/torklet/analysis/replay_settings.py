@@ -18,7 +18,7 @@ from torklet_sim.chips import load_chip
 
 _TUNED_BLOCKS = (
     *("supervisor", "feedback", "limits", "guards", "pd"),
-    *("ramp_step", "safe_power", "homing", "attitude"),
+    *("ramp_step", "safe_power", "homing", "attitude", "vigil", "vigil_joints"),
 )
 _NOT_REPLAYED = ("params", "controller", "trajectories", "run", "telemetry", "standalone")
 _CALIBRATION = slice(attitude.SENSORS + sensors.CALIBRATION, attitude.AVERAGES)
