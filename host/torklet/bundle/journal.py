@@ -8,7 +8,7 @@ from torklet.bundle.image import Image, record
 from torklet.link.description import Channel
 from torklet.link.telemetry import FIXED_BYTES
 from torklet.robot.settings import Settings
-from torklet_firmware import feedback, imu, journal, pd, supervisor, telemetry, trajectories
+from torklet_firmware import imu, journal, pd, supervisor, telemetry, trajectories
 from torklet_protocol import framing
 from torklet_sim.loader import firmware_sources
 
@@ -37,7 +37,6 @@ def add_journal(image: Image, settings: Settings, channels: list[Channel]) -> No
     shown = [image.words[at] for at in block("channels")[telemetry.ADDRESS :: telemetry.RECORD]]
     inputs = [
         *block("count", "fresh", "alarm"),
-        *block("feedback")[feedback.MAX_MISSED_TICKS :: feedback.RECORD],  # a driver may change it
         *(at for at, it in zip(shown, channels, strict=True) if it.name.startswith("sensors.")),
         own + journal.FAILED_DEVICE,
     ]

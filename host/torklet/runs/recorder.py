@@ -138,7 +138,9 @@ class Recorder(Listener):
         self._next_row += count
         rows = rows[rows[:, 0] <= self.end_s + 1e-9]
         if self._truth and len(rows):
-            rows[:, 2 + values.shape[1] :] = self._truth.sample(self._start_s + rows[:, 0])
+            # After a reboot, a tick's time is an estimate, and may lie just ahead.
+            times_s = np.minimum(self._start_s + rows[:, 0], self._session.port.now_s())
+            rows[:, 2 + values.shape[1] :] = self._truth.sample(times_s)
         self.writer.write_rows(rows)
 
     def _settled_rows(self) -> int:
