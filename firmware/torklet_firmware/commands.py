@@ -101,11 +101,12 @@ class Commands:
         self.journal.stop()
         return codes.DONE
 
-    def _arm(self, fields: memoryview, _values: memoryview, _count: int) -> int:
+    @micropython.viper
+    def _arm(self, fields: ptr32, _values: ptr32, _count: int) -> int:
         boot_id, untethered = fields[1], fields[2]
-        if boot_id != self._boot_id:
-            return codes.REBOOTED  # a repeat that straddles a brown-out must not arm
-        return self._robot.arm(not untethered)
+        if boot_id != int(self._boot_id):
+            return int(codes.REBOOTED)  # a repeat that straddles a brown-out must not arm
+        return int(self._robot.arm(untethered == 0))
 
     def _disarm(self, fields: memoryview, _values: memoryview, _count: int) -> int:
         if fields[1]:

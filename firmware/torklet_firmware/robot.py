@@ -148,17 +148,21 @@ class Robot:
         self._report(elapsed_ticks)
         self._flush(elapsed_ticks)
 
+    @micropython.viper
     def arm(self, tethered: bool) -> int:
+        supervisor = self.supervisor
+        was_armed = int(supervisor.words[STATE]) == _ARMED
         # Checked first, so that what would trip at once never gets power.
-        self._check_alarm()
-        was_armed = self.supervisor.words[STATE] == codes.ARMED
+        if ptr32(self._alarm)[0]:
+            self._check_alarm()
         self._check_pose(was_armed)
-        if self._controller and not was_armed:
-            self._controller.restart()
-        result = self.supervisor.arm(tethered)
-        if result == codes.DONE:
+        controller = self._controller
+        if controller and not was_armed:
+            controller.restart()
+        refusal = int(supervisor.arm(tethered))
+        if not refusal:
             self.board.watchdog.start()
-        return result
+        return refusal
 
     def clear_fault(self) -> int:
         fault = self.supervisor.words[FAULT]

@@ -50,19 +50,25 @@ class Supervisor:
             return codes.BUSY if self.words[_HOMING] else codes.DONE
         return codes.FAULT_LATCHED if self.words[STATE] == codes.FAULT else codes.NOT_ARMED
 
+    @micropython.viper
     def arm(self, tethered: bool) -> int:
         """Power the joints where they are. If `tethered`, losing the host is a fault."""
-        words, joints = self.words, self._joints
-        if words[STATE] == codes.FAULT:
-            return codes.FAULT_LATCHED
+        words = ptr32(self.words)
+        if words[STATE] == int(codes.FAULT):
+            return int(codes.FAULT_LATCHED)
         words[_HOST_TICKS_LEFT] = words[HOST_TIMEOUT_TICKS] if tethered else 0
-        if words[STATE] == codes.DISARMED:
-            for joint in range(joints.number):
-                joints.hold(joint, joints.position[joint])
-                joints.power[joint] = DRIVE
-            words[_HOMING] = int(self._homing.joint_in_search() >= 0)
+        if words[STATE] == int(codes.DISARMED):
+            joints = self._joints
+            position = ptr32(joints.position)
+            power = ptr32(joints.power)
+            homed = ptr32(joints.homed)
+            for joint in range(int(joints.number)):
+                joints.hold(joint, position[joint])
+                power[joint] = int(DRIVE)
+                if not homed[joint]:
+                    words[_HOMING] = 1
             self._enter(codes.ARMED)
-        return codes.DONE
+        return int(codes.DONE)
 
     def disarm(self) -> None:
         if self.words[STATE] == codes.ARMED:
@@ -174,6 +180,7 @@ class Supervisor:
             joints.hold(joint, joints.position[joint])
             joints.power[joint] = self._safe_power[joint]
 
-    def _enter(self, state: int) -> None:
-        self.words[STATE] = state
+    @micropython.viper
+    def _enter(self, state: int):
+        ptr32(self.words)[STATE] = state
         self._events.post(codes.STATE_CHANGED, 0, state)

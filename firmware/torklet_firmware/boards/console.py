@@ -33,15 +33,16 @@ class Console:
     @micropython.viper
     def read(self, buffer: ptr8, size: int) -> int:
         """Take what has arrived, byte by byte, since a longer read would block until it is full."""
+        poll, read, holder = self._poll, self._read, self._byte
+        byte = ptr8(holder)
         for count in range(size):
             ready = False
-            for _ in self._poll(0):
+            for _ in poll(0):
                 ready = True
             if not ready:
                 return count
-            byte = self._byte
-            self._read(byte, 1)
-            buffer[count] = ptr8(byte)[0]
-            if buffer[count] == _CTRL_C:
+            read(holder, 1)
+            buffer[count] = byte[0]
+            if byte[0] == _CTRL_C:
                 return count + 1  # what follows may be meant for the REPL
         return size

@@ -32,6 +32,7 @@ from torklet_sim.chips import Chip
 _MAIN = b"from torklet_firmware.loop import main\n\nmain()\n"
 _PACE = 0.98  # of the link's rate, so that the port's FIFO never fills
 _BEYOND_WINDOW_BYTES = 60  # room in the board's input buffer for heartbeats and a disarm
+_MOST_UNDRAINED_BYTES = 32
 _BACKLOG_S = 0.008
 _DEBOUNCE_S = 0.05
 
@@ -145,9 +146,15 @@ def _digest(files: dict[str, bytes]) -> str:
     return hashlib.sha256(json.dumps(hashes).encode()).hexdigest()[:16]
 
 
+def _burst_bytes(chip: Chip, rate_hz: int) -> int:
+    """Short of the FIFO: a write late in one tick has not drained by one early in the next."""
+    undrained = math.ceil(chip.link_bytes_per_s / rate_hz) + 1
+    return chip.write_burst_bytes - min(undrained, _MOST_UNDRAINED_BYTES)
+
+
 def _link_bytes_per_s(chip: Chip, rate_hz: int) -> int:
     """The loop writes once a tick, so a slow loop cannot keep a small FIFO busy."""
-    return int(min(chip.link_bytes_per_s * _PACE, chip.write_burst_bytes * rate_hz))
+    return int(min(chip.link_bytes_per_s * _PACE, _burst_bytes(chip, rate_hz) * rate_hz))
 
 
 def _add_link(image: Image, chip: Chip, rate_hz: int) -> None:
@@ -155,7 +162,7 @@ def _add_link(image: Image, chip: Chip, rate_hz: int) -> None:
     read_bytes = min(256, max(16, math.ceil((link.MOST_PUT_OFF_TICKS + 1) * bytes_per_tick)))
     pace = int(_link_bytes_per_s(chip, rate_hz) / rate_hz * 2**8)
     backlog_bytes = min(2048, chip.link_bytes_per_s * _BACKLOG_S + bytes_per_tick)
-    burst_bytes = chip.write_burst_bytes
+    burst_bytes = _burst_bytes(chip, rate_hz)
     image.add("decoder", [0] * framing.DECODER_WORDS)
     image.add(
         "link", record(link.WORDS, {link.READ_BYTES: read_bytes, link.SESSION_TICKS: rate_hz})
