@@ -90,3 +90,15 @@ def test_a_bundle_holds_only_the_drivers_that_it_needs():
     drivers = {path.rpartition("/")[2] for path in bundle_of("pendulum").files if "drivers" in path}
     assert {"h_bridge.py", "as5600.py", "mpu.py"} <= drivers
     assert "quadrature.py" not in drivers
+
+
+def test_a_servo_bus_too_slow_for_any_loop_rate_is_told_a_baud_rate(tmp_path):
+    servo = {"driver": "dynamixel", "model": "XM430-W350", "bus": "servos"}
+    joints = {name: {"actuator": servo | {"id": n}} for n, name in enumerate("abc", 1)}
+    buses = {"servos": {"kind": "uart", "id": 1, "baud_rate": 57_600}}
+    folder = make_robot(tmp_path, board="teensy41", rate_hz=100, joints=joints, buses=buses)
+    with pytest.raises(torklet.InputError, match="would be busy") as refusal:
+        bundle_of(folder)
+    baud_rate = int(re.search(r"baud_rate = (\d+) would fit", str(refusal.value))[1])
+    robot = torklet.load_robot(folder, {"buses.servos.baud_rate": baud_rate})
+    assert torklet.simulate(robot, duration_s=0.3).table["loop.bus_errors"].max() == 0

@@ -17,6 +17,7 @@ from torklet.robot.settings import Settings
 from torklet_sim.chips import Chip
 
 _ROUND_RATES_HZ = (5000, 4000, 2500, 2000, 1000, 800, 500, 400, 250, 200, 125, 100, 50)
+_BAUD_RATES = (115_200, 1_000_000, 2_000_000, 3_000_000)
 _MOST_BUS_SHARE = 0.95
 # In the virtual board's instructions: an armed tick with a telemetry frame, and its extras.
 _TICK_INSTRUCTIONS = 25_000
@@ -85,15 +86,31 @@ def _impossibility(settings: Settings, tasks: list[Task]) -> str | None:
 
 
 def _advice(robot: Robot) -> str:
-    """Names the fastest round rate that passes the same checks."""
+    """Names the fastest round rate, and the slowest baud rates, that pass the same checks."""
+    settings, changes = robot.settings, []
     for rate_hz in _ROUND_RATES_HZ:
-        if rate_hz < robot.settings.rate_hz:
-            slower = robot.settings.model_copy(update={"rate_hz": rate_hz})
-            tasks = plan_tasks(slower, robot.chip)
-            in_time = _tick_us(slower, robot.chip, tasks) * rate_hz <= 1e6
-            if in_time and not _impossibility(slower, tasks):
-                return f"rate_hz = {rate_hz} would fit; so might slower sensors or faster buses."
-    return "Use faster buses, more of them, or fewer devices."
+        if rate_hz < settings.rate_hz and _fits(settings, robot.chip, rate_hz=rate_hz):
+            changes.append(f"rate_hz = {rate_hz} would fit")
+            break
+    for baud_rate in _BAUD_RATES:
+        faster = {
+            name: bus.model_copy(update={"baud_rate": baud_rate})
+            for name, bus in settings.buses.items()
+            if bus.kind == "uart" and bus.baud_rate < baud_rate
+        }
+        if faster and _fits(settings, robot.chip, buses=settings.buses | faster):
+            changes.append(f"baud_rate = {baud_rate} would fit, if the devices take it")
+            break
+    if not changes:
+        return "Use faster buses, more of them, or fewer devices."
+    return f"{'; '.join(changes)}. So might slower sensors, or more buses."
+
+
+def _fits(settings: Settings, chip: Chip, **changes: object) -> bool:
+    changed = settings.model_copy(update=changes)
+    tasks = plan_tasks(changed, chip)
+    in_time = _tick_us(changed, chip, tasks) * changed.rate_hz <= 1e6
+    return in_time and not _impossibility(changed, tasks)
 
 
 def _bus_share(name: str, tasks: list[Task]) -> float:
