@@ -36,10 +36,24 @@ class GuestStuckError(SimulationError):
     """It was in a loop that the meter cannot see, such as one inside a built-in function."""
 
 
+def _start_minder(pid: int) -> subprocess.Popen[bytes] | None:
+    """A shell that kills `pid` when its input closes, which it does however this process ends.
+
+    Linux's parent-death signal would also come when the thread that made the board ends.
+    """
+    if sys.platform == "win32":
+        return None
+    command = ["/bin/sh", "-c", f"read line; kill -9 {pid} 2>&-"]
+    return subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True
+    )
+
+
 class GuestProcess:
     """Boots from `file_system`, and keeps its own files beside that folder.
 
-    The child ends by itself when its pipes close, so it cannot outlive a parent that is killed.
+    If we are killed, the child ends as its pipes close. One that is too busy to notice is ended
+    by its minder.
     """
 
     def __init__(self, interpreter: Interpreter, file_system: Path) -> None:
@@ -67,6 +81,7 @@ class GuestProcess:
             raise SetupError(f"Cannot start {interpreter.command[0]}: {error.strerror}.") from None
         assert self._process.stdin and self._process.stdout
         self._to_guest, self._from_guest = self._process.stdin, self._process.stdout
+        self._minder = _start_minder(self._process.pid)
         self._is_awaited = self._is_stuck = False
         self._looks_left = _LOOKS
         self._closed = threading.Event()
@@ -97,6 +112,10 @@ class GuestProcess:
     def close(self) -> None:
         self._closed.set()
         self._process.kill()
+        if minder := self._minder:
+            self._minder = None
+            minder.kill()
+            minder.communicate()
         with contextlib.suppress(OSError):  # a reply may still be buffered
             self._to_guest.close()
         self._from_guest.close()
