@@ -52,7 +52,9 @@ def pick_keyframes(table: Table, joints: Sequence[JointEntry]) -> Keyframes:
             f"{table.path} has no values for any of this robot's joints. {hint}"
             " Map a column with --column JOINT=COLUMN."
         )
-    return Keyframes(tracks, float(times_s[-1]), [] if _is_log(table) else unused)
+    # Text, such as the names of poses, was never meant to be played.
+    numeric = [] if _is_log(table) else table.frame[unused].select_dtypes("number")
+    return Keyframes(tracks, float(times_s[-1]), list(numeric))
 
 
 def peak_speed(track: Track) -> tuple[float, float]:
