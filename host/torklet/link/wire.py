@@ -100,6 +100,8 @@ def _check(body: bytes) -> Frame | None:
         for plain, escaped in reversed(_ESCAPES):
             body = body.replace(escaped, plain)
     frame, crc = body[: -framing.CRC_BYTES], body[-framing.CRC_BYTES :]
-    if len(frame) < framing.HEADER_BYTES or zlib.crc32(frame) != int.from_bytes(crc, "little"):
+    if not 0 <= len(frame) - framing.HEADER_BYTES <= messages.MAX_REPORT_BYTES:
+        return None
+    if zlib.crc32(frame) != int.from_bytes(crc, "little"):
         return None
     return Frame(frame[0], frame[1], frame[framing.HEADER_BYTES :])
