@@ -136,6 +136,15 @@ def test_an_exception_is_a_safe_fault_with_the_users_line(robot_with, line, caus
         assert board.read()["arm.position"] == pytest.approx(0.4, abs=0.01)
 
 
+def test_an_exception_in_the_first_step_reaches_a_script_with_its_line(robot_with):
+    traceback = f"(?s)line {FIRST_LINE}, in step.*ZeroDivisionError"
+    with torklet.connect(robot_with("1 / 0")) as board:  # noqa: SIM117
+        with pytest.raises(torklet.TorkletError, match=traceback):
+            board.arm()
+            board.wait(0.1)
+            board.move({"arm": 0.1})
+
+
 def test_absurd_targets_stop_at_the_limits(robot_with):
     joint = motor_joint(range=[-1.0, 1.0], max_speed=2.0)
     folder = robot_with('robot.move({"arm": 1e30}, velocity={"arm": 1e30})', joints={"arm": joint})
@@ -186,6 +195,21 @@ def test_what_micropython_cannot_run_is_refused(tmp_path, head, message):
     folder = on_board(tmp_path, f"{head}\n{TEMPLATE.format('')}")
     with pytest.raises(torklet.InputError, match=message):
         build_bundle(torklet.load_robot(folder))
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("self, state, tick, dt", "state, tick, dt", "line 11: this must be def step"),
+        ("self, robot", "self", "line 8: this must be def __init__"),
+        ("def step", "def update", "line 7: Controller needs def step"),
+        ("__init__", "_init_", "line 7: Controller needs def __init__"),
+    ],
+)
+def test_a_method_that_cannot_be_called_is_refused(tmp_path, right, wrong, message):
+    folder = on_board(tmp_path, TEMPLATE.format("").replace(right, wrong))
+    with pytest.raises(torklet.InputError, match=message):
+        torklet.load_robot(folder)
 
 
 def test_a_host_controller_must_fit_the_link(tmp_path):

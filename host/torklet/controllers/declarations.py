@@ -11,6 +11,7 @@ from torklet.errors import InputError
 FILE = "controller.py"
 _EXAMPLES = {"PARAMETERS": '{"gain": 2.0}', "CHANNELS": '{"error": "rad"}'}
 _MOST_ENTRIES = 64
+_METHODS = {"__init__": ("self", "robot"), "step": ("self", "state", "tick", "dt")}
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,13 @@ def read_declarations(folder: Path) -> Declarations | None:
     if not (folder / FILE).is_file():
         return None
     tree = parse(folder / FILE)
-    if not any(isinstance(node, ast.ClassDef) and node.name == "Controller" for node in tree.body):
+    classes = {node.name: node for node in tree.body if isinstance(node, ast.ClassDef)}
+    if "Controller" not in classes:
         raise InputError(
             f"{FILE} needs a class Controller, with __init__(self, robot) and"
             " step(self, state, tick, dt)."
         )
+    _check_methods(classes["Controller"])
     parameters, channels = _literal(tree, "PARAMETERS"), _literal(tree, "CHANNELS")
     for name, unit in channels.items():
         if not isinstance(unit, str):
@@ -51,6 +54,23 @@ def live_scale(value: Any) -> float | None:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
     return float(2.0 ** (math.ceil(math.log2(max(abs(value), 1e-20) if value else 1)) - 20))
+
+
+def _check_methods(controller: ast.ClassDef) -> None:
+    """A call that does not fit fails outside the user's file, so its traceback has no line."""
+    methods = {node.name: node for node in controller.body if isinstance(node, ast.FunctionDef)}
+    for name, arguments in _METHODS.items():
+        wanted = f"def {name}({', '.join(arguments)})"
+        if method := methods.get(name):
+            if not (method.decorator_list or _accepts(method.args, len(arguments))):
+                raise InputError(f"{FILE}, line {method.lineno}: this must be {wanted}.")
+        elif not (controller.bases or controller.decorator_list):
+            raise InputError(f"{FILE}, line {controller.lineno}: Controller needs {wanted}.")
+
+
+def _accepts(signature: ast.arguments, count: int) -> bool:
+    named = len(signature.posonlyargs) + len(signature.args)
+    return named - len(signature.defaults) <= count and (count <= named or bool(signature.vararg))
 
 
 def _literal(tree: ast.Module, name: str) -> dict[str, Any]:

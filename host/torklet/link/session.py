@@ -1,6 +1,7 @@
 """A connection to one board: the handshake, blocking commands, and its state."""
 
 import math
+import re
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +18,8 @@ _BOOT_S = 5.0
 _SILENCE_S = 2.0  # after this, the board is taken to be gone
 _KEEPER_S = 0.004
 _CONSOLE_LINES_KEPT = 30
+# What is left of a frame that lost its start, or of boot text at another baud rate.
+_DEBRIS = re.compile("[\x00-\x06\ufffd]")
 
 
 class Listener:
@@ -71,6 +74,13 @@ class Session:
             return self.reboot
         return wording.fault_text(self.status.fault, self.status.subject, self.description)
 
+    @property
+    def fault_in_full(self) -> str | None:
+        """With the traceback, where an exception caused it."""
+        if self.fault and self.status.fault in (codes.EXCEPTION, codes.CONTROLLER_FAILED):
+            return "\n".join([self.fault, *self.last_traceback()])
+        return self.fault
+
     def is_cut_off(self) -> bool:
         """Longer than a reboot takes."""
         return self.exchange.unanswered_s() > _SILENCE_S
@@ -112,7 +122,7 @@ class Session:
         self.refresh()
         # A command that raised on the board is answered as if it had not been understood.
         if result == codes.FAULT_LATCHED or self.status.fault == codes.EXCEPTION or self.reboot:
-            return TorkletError(f"The board is in a fault: {self.fault}")
+            return TorkletError(f"The board is in a fault: {self.fault_in_full}")
         reason = wording.REFUSALS.get(result, f"result {result}")
         action = messages.MESSAGES[message][0].replace("_", " ")
         return TorkletError(f"The board would not {action}: {reason}.")
@@ -126,6 +136,8 @@ class Session:
                 raise self._silence()
 
     def note_console(self, line: str) -> None:
+        if not line.strip() or _DEBRIS.search(line):
+            return
         if line.startswith("warning: ") and line in self.console:
             return  # the board repeats these for each hello, and a slow boot is sent several
         self.console = [*self.console[-_CONSOLE_LINES_KEPT:], line]

@@ -88,10 +88,7 @@ class Board:
     @property
     def fault(self) -> str | None:
         """The latched fault, if there is one, with its likely cause or its traceback."""
-        session = self._session
-        if session.fault and session.status.fault in (codes.EXCEPTION, codes.CONTROLLER_FAILED):
-            return "\n".join([session.fault, *session.last_traceback()])
-        return session.fault
+        return self._session.fault_in_full
 
     @property
     def busy(self) -> bool:
