@@ -19,7 +19,8 @@ MAX_MISSED_TICKS = const(8)
 ARRIVES_LATE = const(9)  # readings are collected a turn after they were taken
 _SETTLING = const(10)  # readings since a pause, counting down
 _REMAINDER = const(11)
-RECORD = const(12)
+OVERDUE_TICKS = const(12)  # missing this many, it has skipped a reading
+RECORD = const(13)
 
 _LONGEST_AGE_TICKS = const(1 << 28)
 

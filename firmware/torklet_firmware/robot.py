@@ -239,7 +239,7 @@ class Robot:
                 controller.update(elapsed_ticks)
             supervise(elapsed_ticks)
         if int(self._blind_joint) >= 0:
-            self._brake_blind_joints()
+            self._brake_blind_joints(feedback.MAX_MISSED_TICKS)
         wait = ptr32(turns)  # its first word counts down from its second
         wait[0] -= 1
         if wait[0] <= 0:
@@ -279,12 +279,13 @@ class Robot:
         if self._alarm[0]:
             self.supervisor.trip(codes.DEVICE_ALARM, self._alarm[0] - 1)
             self._alarm[0] = 0
+            self._brake_blind_joints(feedback.OVERDUE_TICKS)  # the alarm may be its sensor's
 
-    def _brake_blind_joints(self) -> None:
+    def _brake_blind_joints(self, limit: int) -> None:
         records = self._feedback
         for joint in range(self.joints.number):
             at = joint * feedback.RECORD
-            if records[at + feedback.MISSED_TICKS] >= records[at + feedback.MAX_MISSED_TICKS]:
+            if records[at + feedback.MISSED_TICKS] >= records[at + limit]:
                 self.supervisor.stop_holding(joint)
 
     @micropython.viper

@@ -95,8 +95,8 @@ def test_a_potentiometer_closes_the_loop_until_a_wire_breaks(bench, wire, text):
     cable.board.world.devices["joints.arm.sensor"].open_wire = wire
     board.wait(0.3)
     assert text in board.fault
-    # It holds on its last, noisy reading for 20 ms, then brakes. A rail is 0.4 rad or more away.
-    assert cable.truth("arm.position") == approx(-1.2, abs=0.1)
+    # It brakes rather than hold on its last reading. A rail is 0.4 rad or more away.
+    assert cable.truth("arm.position") == approx(-1.2, abs=0.05)
 
 
 @pytest.mark.parametrize(

@@ -107,6 +107,7 @@ class ScaledJoint:
                 feedback.SMOOTHING: max(1, smoothing * 2**15),
                 feedback.AGE_TICKS: -1,
                 feedback.MAX_MISSED_TICKS: misses * self._period_ticks,
+                feedback.OVERDUE_TICKS: self._period_ticks + 1,
                 feedback.ARRIVES_LATE: "uart"
                 in (self.joint.sensor or self.joint.actuator).BUS_KINDS,
             },
