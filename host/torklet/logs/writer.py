@@ -42,6 +42,7 @@ class LogWriter:
         self._start_time_ns = start_time_ns
         self._encode = msgspec.json.Encoder(enc_hook=_plain_value).encode
         self._container: Container | None = None
+        self._refusal = f"The log {path} is closed, so nothing more can go into it."
 
         schemas = [
             _schema(_ROWS, "torklet.Row", format.row_schema(columns)),
@@ -108,7 +109,7 @@ class LogWriter:
         self, channel: int, times_s: NDArray[np.float64], payloads: list[bytes], packed: bytes = b""
     ) -> None:
         if not self._container:
-            raise TorkletError(f"The log {self._path} is closed, so nothing more can go into it.")
+            raise TorkletError(self._refusal)
         times_ns = np.rint(times_s * 1e9).astype(np.int64) + self._start_time_ns
         with self._reporting_failure():
             self._container.write_chunk(channel, times_ns.clip(min=0).tolist(), payloads, packed)
@@ -124,10 +125,12 @@ class LogWriter:
             yield
         except OSError as error:
             self._release()
-            raise TorkletError(
+            # Winding a run up writes again, and that error must not hide this cause.
+            self._refusal = (
                 f"Cannot write the log {self._path}: {error.strerror}. What was written so far "
                 "still opens. Free some space, or log to another place."
-            ) from None
+            )
+            raise TorkletError(self._refusal) from None
         except KeyboardInterrupt:
             self._release()  # half a record may be out; an end mark after it would read as damage
             raise

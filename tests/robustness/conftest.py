@@ -1,0 +1,1 @@
+from tests.host.conftest import torklet  # noqa: F401
