@@ -117,6 +117,7 @@ def test_it_reads_the_attitude_and_a_wheel_beyond_its_wrap(robot_with):
         ("1 / 0", "ZeroDivisionError"),
         ('robot.move({"arm": float("nan")})', "nan"),
         ('robot.move({"elbow": 0.1})', "no joint"),
+        ("robot.move(0)", "set-points by joint"),
         ('state["arm.postion"]', "arm.postion"),
         ("robot.log(c=1)", "not in CHANNELS"),
         ('robot.play("dance")', "no trajectory dance"),

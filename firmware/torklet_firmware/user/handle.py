@@ -79,6 +79,8 @@ class Handle:
     def _write(self, table: memoryview, given: "tuple[ByJoint, ...]") -> None:
         """A named joint's velocity and feed-forward are zero if left out, as in a set-point."""
         for by_joint in given:
+            if not (by_joint is None or isinstance(by_joint, dict)):
+                raise TypeError("give set-points by joint, as in {'arm': 0.5}")
             for name in by_joint or ():
                 if name not in self._joints:
                     raise ValueError(
