@@ -134,6 +134,7 @@ def _velocity(window: Window, offset_s: float) -> float:
     offsets_s = recording.t - window.start_s
     next_s = offsets_s[offsets_s > 0][0]
     near = np.abs(offsets_s) <= max(_SLOPE_SPAN_S, 1.5 * next_s)
-    degree = min(3, int(near.sum()) // 2)
+    # With samples on one side only, a cubic's slope would follow the encoder's steps.
+    degree = min(3 if offsets_s[near][0] < 0 else 2, int(near.sum()) // 2)
     curve = np.polynomial.Polynomial.fit(offsets_s[near], recording.position[near], degree)
     return float(curve.deriv()(offset_s))
