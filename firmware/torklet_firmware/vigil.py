@@ -24,7 +24,9 @@ _DIRECTION = const(8)  # the same, as of the last progress
 _BEST_POSITION = const(9)
 _BEST_SPEED = const(10)  # in that direction, up to 0
 _TURNS_LEFT = const(11)
-RECORD = const(12)
+_TREND = const(12)  # the velocity smoothed, where a noisy sensor would hide a slow recovery
+_BEST_TREND = const(13)
+RECORD = const(14)
 
 # For all of them.
 WAIT_TICKS = const(0)
@@ -78,6 +80,7 @@ def _judge(
     """A finding, as joint * FINDINGS + its kind, or 0."""
     for joint in range(joints):
         at = joint * RECORD
+        records[at + _TREND] += (velocity[joint] - records[at + _TREND]) >> 2
         direction = records[at + _STRAIN]
         if not (direction and records[at + MAX_ERROR] and power[joint] > 0 and homed[joint]):
             records[at + _DIRECTION] = 0
@@ -88,10 +91,20 @@ def _judge(
         if speed > 0:
             speed = 0
         is_new = direction != records[at + _DIRECTION]
-        if is_new or gained >= records[at + LEAST_PROGRESS] or speed > records[at + _BEST_SPEED]:
+        trend = records[at + _TREND] * direction
+        if trend > -records[at + LEAST_PROGRESS]:
+            trend = 0  # as a speed, that is 16 such steps a second: the smoothing's endless tail
+        starts_over = is_new or gained >= records[at + LEAST_PROGRESS]
+        is_better = False
+        if starts_over or speed > records[at + _BEST_SPEED]:
+            records[at + _BEST_SPEED] = speed
+            is_better = True
+        if starts_over or trend > records[at + _BEST_TREND]:
+            records[at + _BEST_TREND] = trend
+            is_better = True
+        if is_better:
             records[at + _DIRECTION] = direction
             records[at + _BEST_POSITION] = position[joint]
-            records[at + _BEST_SPEED] = speed
             records[at + _TURNS_LEFT] = records[at + STALL_TURNS]
         elif gained < -records[at + MOST_RETREAT]:
             return joint * FINDINGS + RUNNING_AWAY

@@ -45,6 +45,7 @@ class Driver(servo_bus.ServoBus):
         self._risky_pause_us = min(self._watchdogs) * WATCHDOG_STEP_US * 3 // 4
         self._now_us = board.now_us
         self._sent_us = board.now_us()
+        self._had_paused = False
         # The state leaves out why a servo has stopped. Asking that takes one exchange.
         self._asked = _STATE
         self._to_ask = _STATE
@@ -75,8 +76,11 @@ class Driver(servo_bus.ServoBus):
     def queue_read(self):
         now_us = int(self._now_us())
         address = int(self._to_ask)
-        if (now_us - int(self._sent_us)) & _TICKS_MASK > int(self._risky_pause_us):
+        has_paused = (now_us - int(self._sent_us)) & _TICKS_MASK > int(self._risky_pause_us)
+        # The tick after a late one can come too soon for the replies, so that asks again.
+        if has_paused or (self._had_paused and self._awaited):
             address = _WATCHDOG
+        self._had_paused = has_paused
         if address == _WATCHDOG:
             self._restart_idle_watchdogs()
         self._sent_us = now_us

@@ -12,6 +12,7 @@ _TURN_S = 0.01
 _FROZEN_S = 0.2
 _FROZEN_SAMPLES = 20
 _STALL_SAMPLES = 5
+_MOST_PATIENCE = 10  # times the usual stall_s
 _USUAL_ERROR = {"hinge": 0.25, "slide": 0.01}
 _PROGRESS_SHARE = 0.02  # of the usual error
 _LEAST_PROGRESS_COUNTS = 3  # more than a sensor's noise
@@ -38,12 +39,15 @@ def _joint_record(index: int, joint: Joint, settings: Settings, turn_s: float) -
         return record(vigil.RECORD, {})
     usual = _USUAL_ERROR[joint.type]
     max_error = joint.max_error or usual
+    noise = _LEAST_PROGRESS_COUNTS * abs(joint.feedback.travel_per_count)
     stall_s = joint.stall_s
     if stall_s is None and (stall_s := joint.actuator.usual_stall_s()):
         sample_s = settings.period_ticks(joint.sensor or joint.actuator) / settings.rate_hz
+        # From rest, distance grows with the square of time, so a coarse sensor shows it later.
+        stall_s *= min(math.sqrt(max(1, noise / (usual * _PROGRESS_SHARE))), _MOST_PATIENCE)
         stall_s = max(stall_s, _STALL_SAMPLES * sample_s)
     progress = min(usual * _PROGRESS_SHARE, joint.speed_limit * (stall_s or 1) / 4)
-    progress = max(progress, _LEAST_PROGRESS_COUNTS * abs(joint.feedback.travel_per_count))
+    progress = max(progress, noise)
     return record(
         vigil.RECORD,
         {

@@ -1,0 +1,69 @@
+"""The vigil's kernels agree with their float twin, and stay within 32 bits."""
+
+import random
+from array import array
+
+import pytest
+
+from tests.support.range_check import range_checked
+from tests.twins.vigil import Vigil
+
+SPAN = 1 << 30
+LIMIT = 1 << 20
+FINDINGS = [None, "stalled", "running away"]
+
+
+@pytest.fixture(scope="module")
+def vigil():
+    with range_checked() as load:
+        yield load("torklet_firmware.vigil")
+
+
+def kernel(vigil, *thresholds):
+    records, gains, one = array("i", [0] * vigil.RECORD), array("i", [1, LIMIT]), array("i", [1])
+    words = (vigil.MAX_ERROR, vigil.LEAST_PROGRESS, vigil.MOST_RETREAT, vigil.STALL_TURNS)
+    for word, value in zip(words, thresholds, strict=True):
+        records[word] = value
+    records[vigil.LIMIT_ADDRESS] = 1
+
+    def turn(*values):
+        vectors = [array("i", [value]) for value in values]
+        vigil._find_strain(records, gains, *vectors, 1)
+        return FINDINGS[vigil._judge(records, one, one, *vectors[:2], 1)]
+
+    return turn
+
+
+def wrapped(position):
+    return (position + SPAN // 2) % SPAN - SPAN // 2
+
+
+def test_it_agrees_with_its_twin_also_across_the_wrap(vigil):
+    rng, seen = random.Random(0), set()
+    for _ in range(150):
+        thresholds = (250_000, 5000, 250_000, 10)
+        turn, twin = kernel(vigil, *thresholds), Vigil(*thresholds)
+        position = rng.choice([0, SPAN // 2 - 100_000])
+        target = position + rng.randint(-(10**6), 10**6)
+        velocity, push = (rng.choice([0, rng.randint(-size, size)]) for size in (200_000, 20_000))
+        for _ in range(30):
+            velocity += push
+            position += velocity * 16 // 100
+            effort = max(-LIMIT, min(LIMIT, 2 * (target - position)))
+            expected = twin.turn(position, velocity, target, 0, effort / LIMIT)
+            assert turn(wrapped(position), velocity, wrapped(target), 0, effort) == expected
+            seen.add(expected)
+            if expected:
+                break
+    assert seen == set(FINDINGS)
+
+
+def test_extreme_readings_stay_in_range(vigil):
+    rng, seen = random.Random(0), set()
+    places, speeds = [-SPAN // 2, -1, 0, SPAN // 2 - 1], [-(1 << 26), -1, 0, 1 << 26]
+    for size in (1, 1 << 28):
+        turn = kernel(vigil, size, size, size, 1)
+        for _ in range(1000):
+            readings = [rng.choice(edges) for edges in (places, speeds, places, speeds)]
+            seen.add(turn(*readings, rng.choice([-LIMIT, 0, LIMIT])))
+    assert seen == set(FINDINGS)
