@@ -5,12 +5,15 @@ import warnings
 
 import pytest
 
+from tests.capture.test_replay import with_word
 from tests.end_to_end.robots import make_robot, servo_joint
 from torklet import InputError, connect, load_robot, read_log
+from torklet.analysis.replay_log import replay_journal
 from torklet.capture import stored
 from torklet.link import wire
 from torklet.logs import Column, Event, LogWriter, format, reader
 from torklet.tables import read_table, text
+from torklet_firmware import pd
 from torklet_protocol import messages
 
 slow = pytest.mark.slow
@@ -81,6 +84,12 @@ def test_nothing_in_a_log_is_run(torklet, recorded, tmp_path):
         status, said = torklet("replay", log, "--out", "c.csv", "--set", "joints.arm.kp=3")
         assert status == (2 if sensors else 0), said
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_damaged_gain_is_refused_before_it_can_freeze_a_replay(recorded):
+    damaged = with_word(stored.read_journal(recorded / "run.mcap"), "pd", pd.SHIFT, 2**31 - 1)
+    with pytest.raises(InputError, match="gain in its starting state"):
+        replay_journal(damaged)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from torklet.link.description import Description
-from torklet_firmware import deadline, journal
+from torklet_firmware import deadline, journal, pd
 from torklet_firmware.memory import Memory
 from torklet_protocol.messages import COUNTER_MASK
 
@@ -34,6 +34,7 @@ class Entries:
             raise ValueError("it ends within the starting state")
         blocks = description.journal.blocks
         self.memory = memory = Memory(memoryview(array("i", data[:start])), blocks)
+        _check_shifts(memory["pd"])
         self._data = data
         self._at = start
         self._watched, self._seen = memory["watched"].tolist(), memory["seen"].tolist()
@@ -94,3 +95,10 @@ class Entries:
                 self._at += 1 + (tag & 3)
                 yield index, (int.from_bytes(data[start : self._at], "little") ^ _SIGN) - _SIGN
                 index += 1
+
+
+def _check_shifts(records: memoryview) -> None:
+    """A damaged shift makes numbers of hundreds of megabytes, on which a replay would freeze."""
+    for term in (pd.KP, pd.KD, pd.KV, pd.KI):
+        if any(not 0 <= it <= pd.MAX_SHIFT for it in records[term + pd.SHIFT :: pd.RECORD]):
+            raise ValueError("a gain in its starting state is impossible")
