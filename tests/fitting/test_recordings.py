@@ -45,7 +45,9 @@ def first_swing_s(t, goal):
 def simulated_error_deg(real, folder):
     """Through the firmware, with nothing but the preset. It must also match the fitted model."""
     folder = bam_bench(folder, int(real.p_gain))
-    table = record(folder, write_motion(folder / "goal.csv", real.t, real.goal), None)
+    motion = write_motion(folder / "goal.csv", real.t, real.goal)
+    # The real servo was overloaded on purpose, and rests up to 1 rad short of its goal.
+    table = record(folder, motion, None, **{"joints.arm.max_error": False})
     t, target = table[["t", "arm.target"]].to_numpy().T
     start_s = first_swing_s(t, target) - first_swing_s(real.t, real.goal)
     simulated = np.interp(real.t + start_s, t, table["truth.arm.position"])
