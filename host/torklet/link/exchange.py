@@ -16,12 +16,13 @@ _NOISY_FOR_S = 2.0
 _RETRY_S = 0.08
 _ALWAYS_FITS_BYTES = 12  # the board keeps room beyond its window for heartbeats and a disarm
 _DOUBT_S = 0.04
-_HEARTBEATS = [wire.build(messages.HEARTBEAT, credit_bytes=count) for count in (_CREDIT_BYTES, 32)]
+_HEARTBEATS = [wire.build(messages.HEARTBEAT, credit_bytes=count) for count in (_CREDIT_BYTES, 1)]
 _ANSWER_TO = {
     messages.HELLO: messages.WELCOME,
     messages.DESCRIBE: messages.DESCRIPTION,
     messages.FETCH: messages.JOURNAL,
 }
+_STOPS = (messages.DISARM, messages.STOP, messages.GOODBYE)
 _ANSWERS = (messages.ACK, *_ANSWER_TO.values())
 
 
@@ -99,7 +100,9 @@ class Exchange:
             self._unanswered_s += min(now_s - self._heartbeat_s, HEARTBEAT_S)
             self._heartbeat_s = now_s
             # If nothing arrives, nothing is being read, and more credit would only fill a buffer.
-            self._transmit(messages.HEARTBEAT, _HEARTBEATS[self._unanswered_s > _DOUBT_S])
+            # One byte is enough to find out when it is being read again.
+            is_unread = self._unanswered_s > _DOUBT_S and not self._received_since_heartbeat_bytes
+            self._transmit(messages.HEARTBEAT, _HEARTBEATS[is_unread])
             self._sent_at_heartbeat_bytes = self._sent_bytes
             self._received_since_heartbeat_bytes = 0
         self._send_request(now_s)
@@ -132,6 +135,9 @@ class Exchange:
     def _send_request(self, now_s: float) -> None:
         if self._requests:
             request = self._requests[0]
+            is_unread = self.window_bytes and self._unanswered_s > _DOUBT_S
+            if is_unread and request.sent_bytes and request.message not in _STOPS:
+                return  # each repeat grants credit, which would fill the buffer and block a Teensy
             if now_s >= request.sent_s + _RETRY_S and self._fits(request.payload):
                 self._transmit(request.message, request.payload)
                 request.sent_s, request.first_sent_s = now_s, min(request.first_sent_s, now_s)
