@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from torklet.logs import Log, read_log
     from torklet.robot.folder import Robot, load_robot
     from torklet.runs.board import Board
+    from torklet.studies.optimise import optimise
+    from torklet.studies.sweep import sweep
 
 __all__ = [
     "Board",
@@ -22,8 +24,10 @@ __all__ = [
     "TorkletError",
     "connect",
     "load_robot",
+    "optimise",
     "read_log",
     "simulate",
+    "sweep",
 ]
 
 # Imported when first used, so that the command line starts without MuJoCo or pandas.
@@ -33,8 +37,10 @@ _HOMES = {
     "Robot": "torklet.robot.folder",
     "connect": "torklet.api",
     "load_robot": "torklet.robot.folder",
+    "optimise": "torklet.studies.optimise",
     "read_log": "torklet.logs",
     "simulate": "torklet.api",
+    "sweep": "torklet.studies.sweep",
 }
 
 

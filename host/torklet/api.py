@@ -25,7 +25,7 @@ def connect(
     robot: RobotLike | None = None, port: str | None = None, *, seed: int = 0, scatter: float = 0.0
 ) -> Board:
     """The board on `port` or, without a port, a virtual board that runs `robot`."""
-    loaded = None if robot is None else _loaded(robot)
+    loaded = None if robot is None else as_robot(robot)
     if port is not None:
         if loaded is None:
             return Board(open_firmware_port(port), None)
@@ -47,7 +47,7 @@ def simulate(
     out: str | PathLike[str] | None = None,
 ) -> Log:
     """What `torklet sim` does. The log is kept as a file only if `out` names one."""
-    loaded, seed, scatter = _loaded(robot), _seed(seed), _share(scatter)
+    loaded, seed, scatter = as_robot(robot), _seed(seed), _share(scatter)
     bundle = build_bundle(loaded)
     trajectory = None if play is None else str(play)
     plan = plan_run(loaded, bundle.description, trajectory, duration_s, faults=faults)
@@ -64,7 +64,7 @@ def simulate(
         return read_log(path)
 
 
-def _loaded(robot: RobotLike) -> Robot:
+def as_robot(robot: RobotLike) -> Robot:
     return robot if isinstance(robot, Robot) else load_robot(robot)
 
 

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from torklet_sim.loader import firmware_sources
 
@@ -27,7 +28,12 @@ def _path(module: str) -> str:
     return f"lib/{module.replace('.', '/')}.py"
 
 
-def _imports(source: bytes) -> Iterator[str]:
+@lru_cache(maxsize=256)  # a sweep builds a bundle for every design
+def _imports(source: bytes) -> tuple[str, ...]:
+    return tuple(_find_imports(source))
+
+
+def _find_imports(source: bytes) -> Iterator[str]:
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.ImportFrom):
             package = "torklet_firmware.drivers" if node.level else ""

@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from torklet.cli import bringup, calibrate, check, compare, data, fit, new, running
+from torklet.cli import bringup, calibrate, check, compare, data, fit, new, running, sweep
 from torklet.cli.terminal import complain, show_warning
 from torklet.errors import InputError, TorkletError
 
@@ -31,6 +31,8 @@ for command in (
     compare.compare,
     data.replay,
     fit.fit,
+    sweep.sweep,
+    sweep.optimise,
 ):
     app.command()(command)
 

@@ -87,6 +87,9 @@ def build(params: Mapping[str, float]) -> str:
         <joint name="wheels" axis="0 1 0"/>
         <geom type="cylinder" size="{WHEEL_RADIUS_M} 0.0375" zaxis="0 1 0" mass="0.015"
               rgba="0.15 0.15 0.16 1"/>
+        <!-- Only drawn: it covers the wheels' faces, which flicker against the box's sides. -->
+        <geom type="cylinder" size="{WHEEL_RADIUS_M} 0.039" zaxis="0 1 0" mass="0" contype="0"
+              rgba="0.15 0.15 0.16 1"/>
       </body>
 
       <body name="crank" pos="0 0 {DECK_M}" childclass="fold">

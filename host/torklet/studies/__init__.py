@@ -1,0 +1,1 @@
+"""Many simulations of one robot: sweeps and searches."""

@@ -1,0 +1,113 @@
+"""What a sweep and a search share: checking first, scoring each design once, and the results."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from torklet.cli.terminal import progress_bar
+from torklet.errors import InputError, TorkletError, suggest
+from torklet.outputs import make_way, plain_text
+from torklet.studies.grid import Design
+from torklet.studies.journal import SUFFIX, Journal
+from torklet.studies.metrics import FILE, REASON, Score
+from torklet.studies.trial import Trial
+from torklet.studies.workers import open_workers
+
+Scorer = Callable[[Sequence[Design]], list[Score]]
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def csv_path(out: str | PathLike[str] | None) -> Path | None:
+    path = None if out is None else Path(out)
+    if path and (path.suffix.lower() != ".csv" or path.is_dir()):
+        raise InputError(f"Cannot write the results to {path}. Name a file that ends in .csv.")
+    return path
+
+
+@contextmanager
+def open_study(
+    trial: Trial,
+    total: int,
+    metric: str | None,
+    out: Path | None,
+    jobs: int | None,
+    scheduler: str | None,
+) -> Iterator[Scorer]:
+    """Yields a function that scores designs, `total` of them in all."""
+    journal = Journal(out and out.with_suffix(SUFFIX), trial.describe())
+    done = 0
+    with open_workers(trial, jobs, scheduler) as workers:
+        known = [score for score in journal.scores() if not score.reason] or [trial.rehearse()]
+        if metric is not None and not known[0].reason:
+            check_metric(metric, known)
+        journal.begin()
+        with progress_bar("Simulating designs") as report:
+
+            def score_all(designs: Sequence[Design]) -> list[Score]:
+                nonlocal done
+                waiting = [design for design in designs if journal.find(design) is None]
+                done += len(designs) - len(waiting)
+                report(done, total)
+                for design, score in workers(waiting):
+                    journal.add(design, score)
+                    done += 1
+                    report(done, total)
+                return [score for design in designs if (score := journal.find(design))]
+
+            yield score_all
+
+
+def metric_names(scores: Sequence[Score]) -> list[str]:
+    """In the order of the designs that worked, which have them all."""
+    ordered = sorted(scores, key=lambda score: score.reason is not None)
+    return list(dict.fromkeys(name for score in ordered for name in score.metrics))
+
+
+def check_metric(metric: str, scores: Sequence[Score]) -> None:
+    if metric not in (names := metric_names(scores)):
+        raise InputError(f"{FILE} does not measure {metric}. {suggest(metric, names)}")
+
+
+def tabulate(designs: Sequence[Design], scores: Sequence[Score]) -> pd.DataFrame:
+    table = pd.DataFrame(designs)
+    for name in metric_names(scores):
+        values = [score.metrics.get(name) for score in scores]
+        if {type(value) for value in values} - {type(None)} == {bool}:
+            table[name] = pd.array(values, dtype="boolean")
+        else:
+            table[name] = pd.Series(values, dtype=float if None in values else None)
+    table[REASON] = pd.Series([score.reason for score in scores], dtype="string")
+    return table
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    safe = table.copy()
+    for name in table.select_dtypes(exclude=["number", "bool"]):
+        safe[name] = table[name].map(_inert)
+    write_output(safe.to_csv(index=False, lineterminator="\n").encode(), path)
+
+
+def write_output(data: bytes, path: Path) -> None:
+    """A finished study that is run again leaves its files as they are."""
+    try:
+        if path.is_file() and path.read_bytes() == data:
+            return
+        if moved := make_way(path):
+            warnings.warn(f"Kept the earlier {path} as {moved}.", stacklevel=1)
+        path.write_bytes(data)
+    except OSError as error:
+        raise TorkletError(
+            f"Cannot write {path}: {error.strerror}. Mend that and run again: the scores are kept."
+        ) from None
+
+
+def _inert(cell: object) -> object:
+    """Text that a spreadsheet will not take for a formula."""
+    if not isinstance(cell, str):
+        return cell
+    return "'" * cell.lstrip().startswith(_FORMULA_STARTS) + plain_text(cell)

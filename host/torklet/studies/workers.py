@@ -1,0 +1,90 @@
+"""Where designs are simulated: this machine's cores, or a Dask cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
+from copy import copy
+from functools import partial
+
+import joblib
+
+from torklet.errors import InputError, TorkletError
+from torklet.extras import require_extra
+from torklet.studies.grid import Design
+from torklet.studies.metrics import Score
+from torklet.studies.trial import Trial
+
+_CONNECT_TIMEOUT_S = 5
+_WORKERS_TIMEOUT_S = 60
+_MOST_JOBS = 1024
+
+Scored = tuple[Design, Score]
+Workers = Callable[[Sequence[Design]], Iterator[Scored]]  # in the order in which they finish
+
+
+@contextmanager
+def open_workers(trial: Trial, jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
+    if jobs is not None and not (isinstance(jobs, int) and 1 <= jobs <= _MOST_JOBS):
+        raise InputError(f"Cannot run {jobs!r} jobs. Give a whole number from 1 to {_MOST_JOBS}.")
+    if scheduler is None:
+        yield partial(_on_cores, trial, jobs or joblib.cpu_count())
+    elif jobs is not None:
+        raise InputError("A cluster uses the workers that it has. Give jobs or a scheduler.")
+    else:
+        with _cluster(trial, scheduler) as workers:
+            yield workers
+
+
+def _score(trial: Trial, design: Design) -> Scored:
+    return design, trial.score(design)
+
+
+def _on_cores(trial: Trial, jobs: int, designs: Sequence[Design]) -> Iterator[Scored]:
+    if not designs:
+        return
+    parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
+    try:
+        yield from parallel(joblib.delayed(_score)(trial, design) for design in designs)
+    except (BrokenExecutor, OSError) as error:
+        raise _lost(error) from None
+
+
+@contextmanager
+def _cluster(trial: Trial, address: str) -> Iterator[Workers]:
+    require_extra("distributed", "cluster", "A study on a cluster")
+    import distributed
+
+    if not address.strip():  # Dask would start a cluster of its own
+        raise InputError("The scheduler's address is empty. Give it as tcp://HOST:PORT.")
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(
+            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, and give"
+            " its address as tcp://HOST:PORT."
+        ) from None
+
+    def on_cluster(designs: Sequence[Design]) -> Iterator[Scored]:
+        try:
+            futures = [client.submit(_score, shared, design, pure=False) for design in designs]
+            for future in distributed.as_completed(futures, loop=client.loop):
+                yield future.result()
+        except Exception as error:  # whatever a remote machine raised
+            raise _lost(error) from None
+
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_WORKERS_TIMEOUT_S)
+        except TimeoutError:
+            raise InputError(f"{address} has no workers. Start some with `dask worker`.") from None
+        # As a task's result, the folder is sent once, and outlives the loss of a worker.
+        shared = client.submit(copy, trial, pure=False)
+        yield on_cluster
+
+
+def _lost(error: BaseException) -> TorkletError:
+    cause = str(error).partition("\n")[0]
+    return TorkletError(
+        f"A worker failed ({type(error).__name__}: {cause}). Check that each has Torklet, memory"
+        " and disk space, and run again to resume."
+    )

@@ -1,0 +1,17 @@
+"""How well a foldbot hops, by simulator truth."""
+
+from torklet import Log
+
+TIPPED_RAD = 0.85  # Palem and Naru's limit
+
+
+def measure(log: Log) -> dict[str, float | str | None]:
+    height_m, pitch = log.table["truth.imu.z"], log.table["truth.base.pitch"]
+    peak_pitch = (pitch - pitch.iloc[0]).abs().max()
+    tipped = pitch.abs().max() > TIPPED_RAD
+    return {
+        "lift_m": None if tipped else height_m.max() - height_m.iloc[0],  # a fall is no hop
+        "peak_pitch_rad": peak_pitch,
+        "tipped": tipped,
+        "reason": "It tipped over." if tipped else None,
+    }

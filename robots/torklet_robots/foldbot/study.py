@@ -1,0 +1,125 @@
+"""Which lengths of rocker and crank make the foldbot hop highest?"""
+
+import argparse
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+import torklet
+
+FOLDER = Path(__file__).parent
+L2, L4 = "params.l2", "params.l4"
+LENGTHS_M = "0.02:0.065:0.005"
+PROTOTYPES = ((0.04, 0.055), (0.05, 0.05))  # the two that were built, as (l2, l4)
+DURATION_S = 3.0  # three hops
+
+
+def sweep_lengths(out: Path) -> pd.DataFrame:
+    vary = {L2: LENGTHS_M, L4: LENGTHS_M}
+    return torklet.sweep(FOLDER, vary, duration_s=DURATION_S, out=out / "foldbot-lift.csv")
+
+
+def sensitivity(l2: float, l4: float) -> dict[str, float]:
+    """How far the lift moves, as a share of itself, under changes that should not matter."""
+    changes = {
+        "l2 + 1e-9 m": {L2: l2 + 1e-9},
+        "l4 + 1e-9 m": {L4: l4 + 1e-9},
+        "half the physics step": {"params.timestep_s": 0.001},
+    }
+    design = {L2: l2, L4: l4}
+    lift_m = _lift_m(design)
+    return {name: _lift_m(design | change) / lift_m - 1 for name, change in changes.items()}
+
+
+def published_lift_m() -> float:
+    """With the published command and the published, bare tail."""
+    return _lift_m({"params.tail_mass": 0.01}, "published", 30.0)
+
+
+def plot_hop(log: torklet.Log, path: Path) -> None:
+    table = log.table.set_index("t")
+    figure = Figure(figsize=(6, 5.5), layout="constrained")
+    servo, pitch, height = figure.subplots(3, sharex=True)
+    servo.plot(table["tail.target"], "--", color="0.4", label="command")
+    servo.plot(table["truth.tail.position"], label="truth")
+    servo.set(ylabel="servo (rad)")
+    pitch.plot(table["truth.imu.pitch"])
+    pitch.plot(table["imu.pitch"], linewidth=1, label="firmware's estimate")
+    pitch.set(ylabel="pitch (rad)")
+    height.plot(1000 * (table["truth.imu.z"] - table["truth.imu.z"].iloc[0]))
+    height.set(ylabel="IMU's rise (mm)", xlabel="t (s)")
+    figure.legend(loc="outside upper center", ncols=3, frameon=False)
+    figure.savefig(path, dpi=100)
+
+
+def compare_with_video(export: Path, unit: str, l2: float, l4: float, out: Path) -> None:
+    log, plot = _simulate({L2: l2, L4: l4}, out / "prototype.mcap"), out / "foldbot-tracker.png"
+    columns = ("--column", "truth.imu.z=y", "--unit", f"y={unit}", "--zero")
+    _torklet("compare", *columns, f"--out={plot}", "--", log, export)
+
+
+def run(out: Path) -> None:
+    table = sweep_lengths(out).set_index([L2, L4])
+    best = table["lift_m"][table["reason"].isna()].idxmax()
+    print(f"{len(table)} designs: {table.reason.count()} failed, and {table.tipped.sum()} tipped")
+    for design in (best, *PROTOTYPES):
+        lift_m, pitch = table.loc[design, ["lift_m", "peak_pitch_rad"]]
+        print(f"l2 {design[0]} m, l4 {design[1]} m: lift {lift_m * 1e3:.1f} mm, {pitch:.3f} rad")
+    for name, share in sensitivity(*best).items():
+        print(f"With {name}, the best lift changes by {share:+.2%}")
+    print(f"The published sine lifts {published_lift_m() * 1e3:.3f} mm")
+
+    video = [f"--video={out / 'best.mp4'}"] if find_spec("imageio_ffmpeg") else []
+    if not video:
+        print('No video: in Torklet\'s folder, run pip install ".[video]"')
+    log = _simulate({L2: best[0], L4: best[1]}, out / "best.mcap", *video)
+    plot_hop(torklet.read_log(log), out / "foldbot-hop.png")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path("foldbot-study"), metavar="DIR")
+    parser.add_argument("--tracker", type=Path, metavar="FILE", help="only compare with its y")
+    parser.add_argument("--unit", default="m", help="of the export's y (default: m)")
+    parser.add_argument(
+        "--lengths", type=float, nargs=2, default=PROTOTYPES[0], metavar=("L2", "L4"),
+        help="of the robot that was filmed, in m",
+    )  # fmt: skip
+    given = parser.parse_args()
+    try:
+        if given.tracker:
+            l2, l4 = given.lengths
+            compare_with_video(given.tracker, given.unit, l2, l4, given.out)
+        else:
+            run(given.out)
+    except torklet.TorkletError as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit("Interrupted. The same command resumes.")
+
+
+def _lift_m(design: dict[str, float], play: str = "hop", duration_s: float = DURATION_S) -> float:
+    vary = {key: [value] for key, value in design.items()}
+    table = torklet.sweep(FOLDER, vary, play=play, duration_s=duration_s, jobs=1)
+    return float(table["lift_m"].iloc[0])
+
+
+def _simulate(design: dict[str, float], log: Path, *options: str) -> Path:
+    settings = [f"--set={key}={value}" for key, value in design.items()]
+    _torklet("sim", FOLDER, *settings, f"--duration={DURATION_S}", f"--out={log}", *options)
+    return log
+
+
+def _torklet(*arguments: str | Path) -> None:
+    """Filming and comparing are commands. One that fails has said why."""
+    sys.stdout.flush()
+    if status := subprocess.run([sys.executable, "-m", "torklet", *arguments]).returncode:
+        sys.exit(status)
+
+
+if __name__ == "__main__":
+    main()

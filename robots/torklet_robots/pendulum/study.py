@@ -1,0 +1,63 @@
+"""How closely does the pendulum follow its sine, and which gains follow it best?"""
+
+import argparse
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+import torklet
+
+FOLDER = Path(__file__).parent
+KP, KD = "joints.arm.kp", "joints.arm.kd"
+DURATION_S = 2.0  # one period
+
+
+def plot_tracking(log: torklet.Log, path: Path) -> None:
+    table = log.table[log.table["state"] == "armed"].set_index("t")
+    target, truth = table["arm.target"], table["truth.arm.position"]
+    figure = Figure(figsize=(6, 4), layout="constrained")
+    angle, error = figure.subplots(2, sharex=True)
+    angle.plot(truth, label="truth")
+    angle.plot(target, "--", label="target")
+    angle.set(ylabel="arm (rad)")
+    angle.legend()
+    error.plot(1000 * (truth - target))
+    error.set(ylabel="error (mrad)", xlabel="t (s)")
+    figure.savefig(path, dpi=100)
+
+
+def run(out: Path) -> None:
+    vary = {KP: "4:28:8", KD: [0.05, 0.25, 0.45, 0.65]}
+    table = torklet.sweep(FOLDER, vary, duration_s=DURATION_S, out=out / "pendulum-gains.csv")
+    print(table.drop(columns="reason").to_string(index=False))
+    plot_tracking(torklet.simulate(FOLDER, duration_s=DURATION_S), out / "pendulum-tracking.png")
+    if not find_spec("cma"):
+        print('No search: in Torklet\'s folder, run pip install ".[optimise]"')
+        return
+    found = torklet.optimise(
+        FOLDER,
+        {KP: (4, 60), KD: (0.05, 1)},
+        minimise="rms_error_rad",
+        generations=4,
+        population=6,
+        duration_s=DURATION_S,
+        out=out / "pendulum-search.csv",
+    )
+    print("The best that CMA-ES finds:", found.head(1).to_string(index=False), sep="\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path("pendulum-study"), metavar="DIR")
+    try:
+        run(parser.parse_args().out)
+    except torklet.TorkletError as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit("Interrupted. The same command resumes.")
+
+
+if __name__ == "__main__":
+    main()
