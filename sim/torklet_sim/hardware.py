@@ -6,6 +6,7 @@ from typing import Any
 
 Pin = int | str  # a GPIO number on an ESP32, a name such as "D4" on a Teensy
 ADC_FULL_SCALE_V = 3.3
+HOOK_FILE = "world.py"
 
 
 @dataclass(frozen=True)
@@ -37,3 +38,5 @@ class Hardware:
     imu_site: str | None = None  # the site whose frame is the IMU's body frame
     assets: Mapping[str, bytes] = field(default_factory=dict)  # meshes and included files
     scatter: float = 0.0  # masses, motors and friction vary by up to this share, by the seed
+    hook_source: bytes | None = None  # the robot folder's HOOK_FILE
+    params: Mapping[str, Any] = field(default_factory=dict)  # for the hook

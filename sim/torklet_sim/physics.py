@@ -40,6 +40,7 @@ class Physics:
         self.steps = 0
         self.step_end_us = self.step_us
         self.changed_inputs: list[Input] = []
+        self.after_step: Callable[[], None] | None = None  # sees `data` as mj_step leaves it
         self._due_us = self.step_end_us
         self._timers: list[tuple[float, int, Callable[[], None]]] = []
         self._timer_order = itertools.count()
@@ -56,11 +57,11 @@ class Physics:
         except mujoco.FatalError as error:
             raise self._gave_up(error) from None
 
-        self._sensors = self.data.sensordata[-column_count:]  # the rig's come after the user's
+        self.sensors = self.data.sensordata[-column_count:]  # the rig's come after the user's
         self.recording: Floats = np.empty((self._steps_in(KEPT_S + _SPARE_S), column_count))
         self._cells = self.recording.data  # indexes to plain floats, faster than the array does
         self.first_step = -self._steps_in(LEAD_IN_S)  # the step that row 0 holds
-        self.recording[: 1 - self.first_step] = self._sensors
+        self.recording[: 1 - self.first_step] = self.sensors
 
     def hold(self) -> None:
         """Keep the robot still, as a hand would while its board boots. Call it before any step.
@@ -70,7 +71,7 @@ class Physics:
         self.data.qacc[:] = 0
         mujoco.mj_rnePostConstraint(self.model, self.data)
         mujoco.mj_sensorAcc(self.model, self.data)
-        self.recording[: 1 - self.first_step] = self._sensors
+        self.recording[: 1 - self.first_step] = self.sensors
         self._held_state = self._state_and_forces()
 
     def let_go(self) -> None:
@@ -125,6 +126,8 @@ class Physics:
             mujoco.mj_step2(model, data)
             if self._warning_counts.tobytes() != self._no_warnings:
                 raise self._diagnose()
+            if self.after_step:
+                self.after_step()
             mujoco.mj_step1(model, data)
         except mujoco.FatalError as error:
             raise self._gave_up(error) from None
@@ -140,7 +143,7 @@ class Physics:
         self.step_end_us = (steps + 1) * self.step_us
         if steps - self.first_step == len(self.recording):
             self._drop_oldest_rows()
-        self.recording[steps - self.first_step] = self._sensors
+        self.recording[steps - self.first_step] = self.sensors
         if self.changed_inputs:
             for changed in self.changed_inputs:
                 changed.cells[changed.index] = changed.value * changed.scale

@@ -114,6 +114,13 @@ class Rig:
         self.spec.option.magnetic = field
         return self._record(_MAGNETIC_SENSORS, _Object.mjOBJ_SITE, self._imu_site(key))
 
+    def record_own_values(self, count: int) -> int:
+        """Columns that MuJoCo leaves for `Physics.after_step` to fill."""
+        stage = mujoco.mjtStage.mjSTAGE_ACC  # an earlier stage would clear them again
+        self.spec.add_sensor(type=_Sensor.mjSENS_USER, dim=count, needstage=stage)
+        self.column_count += count
+        return self.column_count - count
+
     def add_actuator(self, name: str, joint: Any, effort_limit: float = math.inf) -> None:
         """Drive `joint` with ctrl + bias[1] × position + bias[2] × velocity, all zero at first.
 

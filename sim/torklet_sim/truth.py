@@ -1,5 +1,7 @@
 """What really happened: the `truth.*` channels of a simulated run's log."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from torklet_sim.engine import mujoco
@@ -22,6 +24,7 @@ class Truth:
     def __init__(self, rig: Rig) -> None:
         self.columns: list[tuple[str, str]] = []  # (name, unit)
         self._joints: list[int] = []
+        self._added: list[int] = []
         for name in rig.hardware.joints:
             key = f"joints.{name}"
             self._joints.append(rig.record_joint(name, key))
@@ -34,6 +37,11 @@ class Truth:
             self._poses["imu"] = rig.record_imu_pose()
         for frame in self._poses:
             self.columns += [(f"truth.{frame}.{name}", unit) for name, unit in _POSE_COLUMNS]
+
+    def add_recorded(self, units: Mapping[str, str], first_column: int) -> None:
+        """Log neighbouring columns of the recording as they are, under these names."""
+        self.columns += [(f"truth.{name}", unit) for name, unit in units.items()]
+        self._added += range(first_column, first_column + len(units))
 
     def connect(self, physics: Physics) -> None:
         self._physics = physics
@@ -61,7 +69,7 @@ class Truth:
             place, attitude, velocity, spin = np.split(recorded[first : first + 13], (3, 7, 10))
             attitude = _turned(attitude, spin * ahead_s)
             columns += [*(place + velocity * ahead_s), *attitude, *_euler_angles(attitude)]
-        table = np.column_stack(columns)
+        table = np.column_stack([*columns, *recorded[self._added]])
         table[rows < 0] = np.nan
         return table
 

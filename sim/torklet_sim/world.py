@@ -3,6 +3,7 @@
 from torklet_sim.devices import make_device
 from torklet_sim.errors import SetupError
 from torklet_sim.hardware import Hardware
+from torklet_sim.hook import Hook
 from torklet_sim.physics import Physics
 from torklet_sim.rig import PARTS_GROUP, Rig
 from torklet_sim.scatter import scatter
@@ -26,6 +27,8 @@ class World:
         self.devices = {part.key: make_device(part, seed) for part in hardware.parts}
         for device in self.devices.values():
             device.fit(rig)
+        source = hardware.hook_source
+        hook = None if source is None else Hook(source, rig, self.truth)
 
         self.model = rig.compile()
         scatter(self.model, hardware.scatter, seed)
@@ -37,5 +40,7 @@ class World:
         self.truth.connect(self.physics)
         for device in self.devices.values():
             device.connect(self)
+        if hook:
+            hook.connect(self.physics)
         if held and PARTS_GROUP in self.model.actuator_group and not self.data.qvel.any():
             self.physics.hold()

@@ -21,7 +21,7 @@ _ASSET_SUFFIXES = {".xml", ".stl", ".obj", ".msh", ".png", ".ktx", ".skn", ".bin
 
 def describe_hardware(robot: Robot, scatter: float = 0.0) -> hardware.Hardware:
     settings, chip = robot.settings, robot.chip
-    xml = model_xml(robot)
+    xml, hook = model_xml(robot), robot.folder / hardware.HOOK_FILE
     return hardware.Hardware(
         chip=chip.name,
         rate_hz=settings.rate_hz,
@@ -32,6 +32,8 @@ def describe_hardware(robot: Robot, scatter: float = 0.0) -> hardware.Hardware:
         imu_site=settings.imu.site if settings.imu else None,
         assets=_assets(robot.folder) if "file" in xml else {},
         scatter=scatter,
+        hook_source=hook.read_bytes() if hook.is_file() else None,
+        params=settings.params,
     )
 
 

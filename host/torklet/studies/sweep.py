@@ -8,7 +8,9 @@ import pandas as pd
 
 from torklet.api import RobotLike, as_robot
 from torklet.studies.grid import grid
+from torklet.studies.metrics import REASON
 from torklet.studies.study import (
+    check_metric,
     csv_path,
     metric_names,
     open_study,
@@ -47,6 +49,8 @@ def sweep(
         from torklet.studies.plots import sweep_picture
 
         write_table(table, path)
+        if metric and table[REASON].isna().any():  # unchecked so far if the rehearsal failed
+            check_metric(metric, scores)
         shown = metric or next(iter(metric_names(scores)), "")
         keys = [key for key in vary if table[key].nunique() > 1] or list(vary)[:1]
         if shown in table and len(keys) <= 2:

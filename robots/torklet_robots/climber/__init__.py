@@ -1,0 +1,1 @@
+"""A robot that climbs a carpeted wall by jumping, after Xu and Hawkes."""

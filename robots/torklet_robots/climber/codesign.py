@@ -1,0 +1,68 @@
+"""Searches four lengths and three masses with CMA-ES, planning a jump for each shape.
+
+As in the paper, a shape is five point masses on massless links. The total length, the total mass
+and the feet are the real robot's.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import cma
+import numpy as np
+from scipy.special import softmax
+
+from torklet_robots.climber.model import LINKS, Link
+from torklet_robots.climber.plan import Plan
+from torklet_robots.climber.planner import COARSE, FASTEST, FINE, NoPlanError, Planner
+
+POPULATION = 8
+FINALISTS = 2  # of the generations' winners; a coarse grid may flatter a shape
+
+_TOTAL_M = sum(link.length_m for link in LINKS)
+_TOTAL_KG = sum(link.mass_kg for link in LINKS)
+_GENES = 7  # the logarithms of each length's and mass's share
+_WIDEST_GENE = 1.0
+_PATIENCE = 120  # IPOPT's iterations for a candidate; most need under half of that
+
+
+@dataclass(frozen=True)
+class CoDesign:
+    equal: Plan  # on the fine grid, like `best`
+    best: Plan
+    coarse_speeds_m_s: Any  # a row for each generation; NaN where no plan was found
+
+
+def shape(genes: Any) -> tuple[Link, ...]:
+    """All zeros give equal links and equal masses at the three joints."""
+    lengths = _TOTAL_M * softmax(genes[:4])
+    masses = [*(_TOTAL_KG * softmax(genes[4:])), 0.0]
+    return tuple(Link(m, kg, m, 0.0, 0.0) for m, kg in zip(lengths, masses, strict=True))
+
+
+def codesign(generations: int, seed: int = 0) -> CoDesign:
+    coarse = Planner(COARSE, FASTEST, _PATIENCE)
+    winners = [coarse.solve(shape(np.zeros(_GENES)))]
+    bounds = [-_WIDEST_GENE, _WIDEST_GENE]
+    options = {"popsize": POPULATION, "seed": seed + 1, "bounds": bounds, "verbose": -9}
+    search = cma.CMAEvolutionStrategy(np.zeros(_GENES), 0.3, options)
+    speeds = np.full((generations, POPULATION), np.nan)
+    for row in speeds:
+        candidates, plans = search.ask(), []
+        for index, genes in enumerate(candidates):
+            with suppress(NoPlanError):
+                plans.append(coarse.solve(shape(genes), winners[-1]))
+                row[index] = plans[-1].speed_m_s
+        search.tell(candidates, list(-np.nan_to_num(row)))
+        winners.append(max(plans, key=_speed, default=winners[-1]))
+
+    fine = Planner(FINE, FASTEST)
+    finals = [fine.solve(winners[0].links, winners[0])]
+    for plan in sorted(winners[1:], key=_speed)[-FINALISTS:]:
+        with suppress(NoPlanError):
+            finals.append(fine.solve(plan.links, plan))
+    return CoDesign(finals[0], max(finals, key=_speed), speeds)
+
+
+def _speed(plan: Plan) -> float:
+    return plan.speed_m_s

@@ -1,0 +1,137 @@
+"""The climber's model: a planar chain of four links, from the rear foot to the front foot.
+
+x points out of the wall and z up. Each link lies along its own z axis, with x as its normal.
+Lengths are Xu and Hawkes's; masses and inertias are fitted to the energies of their optimum.
+"""
+
+import csv
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Link(NamedTuple):
+    length_m: float
+    mass_kg: float
+    along_m: float  # the centre of mass, from the link's rear end
+    normal_m: float
+    inertia_kg_m2: float
+
+
+LINKS = (
+    Link(0.041, 0.0123, 20.007e-3, 3.200e-3, 7.177e-6),
+    Link(0.066, 0.0615, 11.871e-3, 2.011e-3, 9.671e-6),
+    Link(0.120, 0.1695, 57.565e-3, 0.846e-3, 388.69e-6),
+    Link(0.041, 0.0352, -5.422e-3, 3.610e-3, 4.394e-6),
+)
+REAR_FOOT_KG, FRONT_FOOT_KG = 0.0017, 0.0104
+JOINTS = ("hip", "spine", "shoulder")
+RANGES = ((-2.269, 0.0), (-2.269, 0.0), (-2.269, -0.27))
+
+_FOOT_RADIUS_M = 0.002  # the wall is set back by this, so that a foot's centre stops at x = 0
+
+
+def build(params: Mapping[str, Any]) -> str:
+    """The robot hangs from the wall in the first pose of the trajectory file `start`."""
+    with (Path(__file__).parent / params["start"]).open(newline="") as file:
+        first = next(csv.DictReader(file))
+    return mjcf(hanging_pose([float(first[joint]) for joint in JOINTS]))
+
+
+def hanging_pose(angles: Sequence[float]) -> list[float]:
+    """qpos with the joints at `angles`, both feet on the wall and the rear one at z = 0."""
+    turns = np.exp(1j * np.cumsum([0.0, *angles]))
+    pitch = -np.angle(turns @ [link.length_m for link in LINKS])
+    return [0.0, 0.0, float(pitch), *angles, 0.0]
+
+
+def mjcf(start_pose: Sequence[float]) -> str:
+    rear, lower, upper, front = LINKS
+    return f"""\
+<mujoco model="climber">
+  <compiler angle="radian"/>
+  <option timestep="0.0005" integrator="implicitfast"/>
+  <statistic center="0.03 0 0.3" extent="0.55"/>
+  <visual>
+    <global azimuth="115" elevation="-5"/>
+    <headlight ambient="0.5 0.5 0.5"/>
+  </visual>
+
+  <default>
+    <joint axis="0 1 0" solreflimit="0.004 1"/>
+    <geom contype="0" conaffinity="0" condim="1" solref="0.004 1" mass="0" rgba="0.2 0.2 0.22 1"/>
+    <equality solref="0.004 1"/>
+    <default class="motor">
+      <geom size="0.01" contype="1" rgba="0.9 0.55 0.1 1"/>
+    </default>
+    <default class="foot">
+      <geom size="{_FOOT_RADIUS_M}" contype="1" rgba="0.8 0.15 0.1 1"/>
+    </default>
+  </default>
+
+  <asset>
+    <texture type="skybox" builtin="gradient" rgb1="0.96 0.97 1" rgb2="0.7 0.77 0.86"
+             width="32" height="192"/>
+    <texture name="carpet" type="2d" builtin="checker" rgb1="0.6 0.64 0.68" rgb2="0.5 0.54 0.58"
+             width="64" height="64"/>
+    <material name="carpet" texture="carpet" texrepeat="20 20" texuniform="true"/>
+  </asset>
+
+  <worldbody>
+    <geom name="wall" type="plane" size="0 0 0.1" pos="{-_FOOT_RADIUS_M} 0 0" zaxis="1 0 0"
+          conaffinity="1" material="carpet" rgba="1 1 1 1"/>
+    <body name="rear_link">
+      <joint name="x" type="slide" axis="1 0 0"/>
+      <joint name="z" type="slide" axis="0 0 1"/>
+      <joint name="pitch"/>
+      {_link(rear)}
+      <body name="rear">
+        <geom name="rear" class="foot" mass="{REAR_FOOT_KG}"/>
+      </body>
+      <body name="lower_back" pos="0 0 {rear.length_m}">
+        {_motor(0)}
+        {_link(lower)}
+        <body name="upper_back" pos="0 0 {lower.length_m}">
+          {_motor(1)}
+          {_link(upper)}
+          <body name="front_link" pos="0 0 {upper.length_m}">
+            {_motor(2)}
+            {_link(front)}
+            <!-- A plane has no room to spread the arms, so their servo only turns this bar. -->
+            <body name="front" pos="0 0 {front.length_m}">
+              <joint name="arms" axis="0 0 1" armature="1e-6"/>
+              <geom name="front" class="foot" mass="{FRONT_FOOT_KG}"/>
+              <geom type="capsule" size="{_FOOT_RADIUS_M}" fromto="0 -0.03 0 0 0.03 0"/>
+            </body>
+          </body>
+        </body>
+      </body>
+    </body>
+  </worldbody>
+
+  <!-- The spines: world.py moves these and switches them. -->
+  <equality>
+    <connect name="front" body1="front" anchor="0 0 0" active="false"/>
+    <connect name="rear" body1="rear" anchor="0 0 0" active="false"/>
+  </equality>
+
+  <keyframe>
+    <key name="start" qpos="{" ".join(map(str, start_pose))}"/>
+  </keyframe>
+</mujoco>
+"""
+
+
+def _motor(index: int) -> str:
+    low, high = RANGES[index]
+    return f'<joint name="{JOINTS[index]}" range="{low} {high}"/> <geom class="motor"/>'
+
+
+def _link(link: Link) -> str:
+    return (
+        f'<inertial pos="{link.normal_m} 0 {link.along_m}" mass="{link.mass_kg}" '
+        f'diaginertia="{f"{link.inertia_kg_m2} " * 3}"/> '
+        f'<geom type="capsule" size="0.003" fromto="0 0 0.002 0 0 {link.length_m - 0.002}"/>'
+    )

@@ -1,0 +1,90 @@
+"""A robot folder's `world.py`: physics of the user's own, run at every step."""
+
+import traceback
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from torklet_sim.engine import mujoco
+from torklet_sim.errors import SetupError, SimulationError
+from torklet_sim.hardware import HOOK_FILE
+from torklet_sim.physics import Physics
+from torklet_sim.rig import Rig
+from torklet_sim.truth import Truth
+
+
+class Hook:
+    def __init__(self, source: bytes, rig: Rig, truth: Truth) -> None:
+        self._params = dict(rig.hardware.params)
+        names: dict[str, Any] = {"__name__": "world"}
+        try:
+            exec(compile(source, HOOK_FILE, "exec"), names)
+        except (Exception, SystemExit) as error:
+            raise SetupError(_blame(error)) from None
+        if not callable(names.get("attach")):
+            raise SetupError(
+                f"{HOOK_FILE} needs a function attach(model, data, params), which returns the "
+                "function to call at each step."
+            )
+        self._attach = names["attach"]
+        self._channels = _checked(names.get("CHANNELS", {}), truth)
+        if self._channels:
+            self._first_column = rig.record_own_values(len(self._channels))
+            truth.add_recorded(self._channels, self._first_column)
+
+    def connect(self, physics: Physics) -> None:
+        try:
+            step = self._attach(physics.model, physics.data, self._params)
+        except (Exception, SystemExit) as error:
+            raise SetupError(_blame(error)) from None
+        if not callable(step):
+            raise SetupError(f"{HOOK_FILE}: attach must return the function to call at each step.")
+        mujoco.mj_forward(physics.model, physics.data)  # it may have switched constraints
+        physics.after_step = self._guarded(step, physics)
+
+    def _guarded(self, step: Callable[[], Any], physics: Physics) -> Callable[[], None]:
+        count = len(self._channels)
+        cells = physics.sensors[self._first_column :][:count] if count else None
+
+        def guarded() -> None:
+            try:
+                values = step()
+            except (Exception, SystemExit) as error:
+                when = f"at {physics.now_us * 1e-6:.4f} s"
+                raise SimulationError(f"{_blame(error)} ({when})") from None
+            if cells is None:
+                return
+            try:
+                cells[:] = values
+                fits = len(values) == count  # NumPy would spread one value over all
+            except (TypeError, ValueError):
+                fits = False
+            if not fits:
+                raise SimulationError(
+                    f"{HOOK_FILE}: a step returned {values!r:.60}. Return a list with a number for "
+                    f"each of the {count} in CHANNELS."
+                )
+
+        return guarded
+
+
+def _checked(channels: Any, truth: Truth) -> Mapping[str, str]:
+    if not isinstance(channels, Mapping) or not all(
+        isinstance(text, str) for pair in channels.items() for text in pair
+    ):
+        raise SetupError(f'{HOOK_FILE}: CHANNELS must map names to units, as in {{"grip": "N"}}.')
+    for name in channels:
+        if not all(word.isidentifier() for word in name.split(".")):
+            raise SetupError(
+                f"{HOOK_FILE}: {name!r} cannot name a channel. Use words joined by dots."
+            )
+        if f"truth.{name}" in dict(truth.columns):
+            raise SetupError(f"{HOOK_FILE}: the log already has truth.{name}. Choose another name.")
+    return channels
+
+
+def _blame(error: BaseException) -> str:
+    if isinstance(error, SyntaxError) and error.filename == HOOK_FILE:
+        return f"{HOOK_FILE}, line {error.lineno}: SyntaxError: {error.msg}"
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == HOOK_FILE]
+    where = f"{HOOK_FILE}, line {frames[-1].lineno}" if frames else HOOK_FILE
+    return f"{where}: {type(error).__name__}: {error}"

@@ -1,0 +1,125 @@
+import mujoco
+import numpy as np
+import pytest
+
+import torklet
+from torklet_robots.climber import codesign, figures, model, planner, study, tuning, world
+from torklet_robots.climber.dynamics import as_matrix, mechanics
+from torklet_robots.climber.metrics import cycles_of, measure
+
+PUBLISHED_POSE = [0.00068, 0.00036, 2.5743, -1.6187, -1.2589, -1.0308]
+
+
+def posed(qpos):
+    built = mujoco.MjModel.from_xml_string(model.mjcf(qpos))
+    data = mujoco.MjData(built)
+    data.qpos = qpos
+    mujoco.mj_forward(built, data)
+    return built, data
+
+
+def test_the_model_matches_the_authors_pose_and_energy():
+    built, data = posed([*PUBLISHED_POSE, 0])
+    mujoco.mj_energyPos(built, data)
+    assert data.body("front").xpos[::2] == pytest.approx([0.0009, 0.1280], abs=1e-4)
+    assert data.energy[0] == pytest.approx(0.1332, abs=1e-4)
+    assert built.body_mass.sum() == pytest.approx(0.2906)
+
+
+def test_the_planners_dynamics_are_mujocos():
+    built, data = posed([*PUBLISHED_POSE, 0])
+    data.qvel[:6] = [0.3, 1.0, -12.0, 25.0, -18.0, 30.0]
+    mujoco.mj_forward(built, data)
+    mujoco.mj_subtreeVel(built, data)
+    ours = mechanics(data.qpos[:6], data.qvel[:6], as_matrix(model.LINKS))
+    momenta = np.empty(built.nv)
+    mujoco.mj_mulM(built, data, momenta, data.qvel)
+    assert ours.inertia.full() @ data.qvel[:6] == pytest.approx(momenta[:6], abs=1e-5)
+    assert ours.bias.full().ravel() == pytest.approx(data.qfrc_bias[:6], abs=1e-9)
+    assert float(ours.angular_momentum) == pytest.approx(data.subtree_angmom[1, 1], abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("force_x", "force_z", "steps_held"),
+    [(-3.0, 5.0, 100), (5.0, -4.5, 100), (0.0, -2.1, 1), (-3.5, 5.0, 20)],
+    ids=["hanging", "pressed", "lifted", "torn off"],
+)
+def test_spines_hold_only_in_the_safe_region(force_x, force_z, steps_held):
+    spines = world.Spines(*posed([*PUBLISHED_POSE, 0]), "front")
+    assert sum(spines.step([force_x, 0.0, force_z])[0] for _ in range(100)) == steps_held
+
+
+@pytest.mark.parametrize(
+    ("x", "rise", "hooks"), [(0.002, -1e-4, True), (0.002, 1e-4, False), (0.004, -1e-4, False)]
+)
+def test_spines_hook_near_the_wall_on_the_way_down(x, rise, hooks):
+    built, data = posed([0.05, *PUBLISHED_POSE[1:], 0])
+    spines = world.Spines(built, data, "rear")
+    data.qpos[:2] = x, data.qpos[1] + rise
+    mujoco.mj_forward(built, data)
+    spines.step([])
+    assert data.eq_active[built.equality("rear").id] == hooks
+
+
+@pytest.fixture(scope="module")
+def climb():
+    return torklet.simulate("climber")
+
+
+def test_it_makes_four_jumps_and_hangs_on(climb):
+    metrics, end = measure(climb), climb.table.iloc[-1]
+    assert (metrics["jumps"], metrics["hangs_on"]) == (4, 1)
+    assert metrics["speed_m_s"] >= 0.30
+    assert end["truth.base.z"] > 0.3
+    assert end["truth.front.force_z"] + end["truth.rear.force_z"] == pytest.approx(2.851, abs=0.05)
+    assert (end["state"], end["loop.overruns"]) == ("armed", 0)
+    assert len(cycles_of(climb)) == 4
+
+
+def test_a_robot_with_weak_motors_scores_nothing():
+    weak = {f"joints.{joint}.actuator.sim.peak_torque": 0.08 for joint in model.JOINTS}
+    metrics = measure(torklet.simulate(torklet.load_robot("climber", weak)))
+    assert (metrics["jumps"], metrics["speed_m_s"], metrics["hangs_on"]) == (0, 0, 0)
+
+
+@pytest.mark.slow
+def test_the_study_draws_its_figures(tmp_path, capsys):
+    study.main([study.Stage.CLIMB], tmp_path)
+    figures.generations(np.array([[0.5, np.nan]]), 0.4, 0.6, tmp_path / "generations.png")
+    assert "4 jumps" in capsys.readouterr().out
+    assert len(list(tmp_path.glob("*.png"))) == 4
+
+
+@pytest.mark.slow
+def test_scattered_robots_climb():
+    runs = study.scattered_runs()
+    assert (runs["jumps"] >= 1).sum() >= 25
+    assert ((runs["jumps"] == 4) & (runs["speed_m_s"] >= 0.30)).sum() >= 20
+
+
+@pytest.mark.slow
+def test_the_fine_plan_is_fast_obeys_gravity_and_plays(tmp_path):
+    plan = planner.plan_jump()
+    assert plan.speed_m_s >= 0.5
+    assert plan.flight_acceleration() == pytest.approx(-9.81, rel=0.01)
+    path = tmp_path / "plan.csv"
+    plan.table().to_csv(path, index=False)
+    log = torklet.simulate(torklet.load_robot("climber", {"params.start": str(path)}), play=path)
+    assert log.table["truth.base.z"].max() > 0.05
+
+
+@pytest.mark.slow
+def test_codesign_beats_equal_links_on_the_fine_grid():
+    result = codesign.codesign(generations=2)
+    assert result.best.speed_m_s >= 1.3 * result.equal.speed_m_s
+    assert sum(link.length_m for link in result.best.links) == pytest.approx(0.268)
+
+
+@pytest.mark.slow
+def test_tuning_repairs_a_spoilt_trajectory(climb):
+    import pandas as pd
+
+    shipped = pd.read_csv(study.ROBOT / "trajectories" / "climb.csv")
+    robot = tuning.StandIn(np.random.default_rng(1))
+    spoilt = tuning.bent(shipped, np.random.default_rng(0).normal(0, 0.3, 3 * tuning.KNOTS))
+    assert robot.score(spoilt) < robot.score(shipped) / 2
