@@ -163,6 +163,15 @@ def test_it_imports_a_module_beside_it(robot_with):
     assert torklet.simulate(folder, duration_s=0.2).table["controller.a"].iloc[-1] == 4
 
 
+def test_the_state_says_what_it_has(robot_with):
+    folder = robot_with("""
+        found = [name in state for name in ("arm.position", "imu.pitch", "leg.position")]
+        robot.log(a=found == [True, False, False], b=state.get("leg.position", 7))
+    """)
+    last = torklet.simulate(folder, duration_s=0.2).table.iloc[-1]
+    assert (last["controller.a"], last["controller.b"]) == (1, 7)
+
+
 def on_board(tmp_path, source):
     return make_robot(tmp_path, files={"controller.py": source})
 

@@ -41,6 +41,12 @@ class State:
             return float((word + 2.0 * _HALF_SPAN * self._wheels[name][1]) * scale)
         return float("nan" if word == EMPTY and encoding == "optional" else word * scale)
 
+    def __contains__(self, name: str) -> bool:
+        return ("imu.qw" if name in _EULER else name) in self._channels
+
+    def get(self, name: str, default: "float | None" = None) -> "float | None":
+        return self[name] if name in self else default  # noqa: SIM401
+
     def follow_wheels(self) -> None:
         for name in self._wheels:
             wheel, word = self._wheels[name], self._words[self._channels[name][0]]
