@@ -1,7 +1,11 @@
 """A robot folder's `world.py`: physics of the user's own, run at every step."""
 
+import inspect
+import itertools
+import sys
 import traceback
 from collections.abc import Callable, Mapping
+from types import ModuleType
 from typing import Any
 
 from torklet_sim.engine import mujoco
@@ -11,16 +15,21 @@ from torklet_sim.physics import Physics
 from torklet_sim.rig import Rig
 from torklet_sim.truth import Truth
 
+_MODULE = "torklet_world"
+
 
 class Hook:
+    """Made before the model is compiled, since its channels need columns in the recording."""
+
     def __init__(self, source: bytes, rig: Rig, truth: Truth) -> None:
         self._params = dict(rig.hardware.params)
-        names: dict[str, Any] = {"__name__": "world"}
+        sys.modules[_MODULE] = module = ModuleType(_MODULE)  # dataclasses look their module up
+        names = vars(module)
         try:
             exec(compile(source, HOOK_FILE, "exec"), names)
         except (Exception, SystemExit) as error:
             raise SetupError(_blame(error)) from None
-        if not callable(names.get("attach")):
+        if not _takes(names.get("attach"), 3):
             raise SetupError(
                 f"{HOOK_FILE} needs a function attach(model, data, params), which returns the "
                 "function to call at each step."
@@ -36,22 +45,31 @@ class Hook:
             step = self._attach(physics.model, physics.data, self._params)
         except (Exception, SystemExit) as error:
             raise SetupError(_blame(error)) from None
-        if not callable(step):
-            raise SetupError(f"{HOOK_FILE}: attach must return the function to call at each step.")
+        if not _takes(step, 1):
+            raise SetupError(
+                f"{HOOK_FILE}: attach must return the function to call at each step, which takes "
+                "one argument: step(time_s)."
+            )
         mujoco.mj_forward(physics.model, physics.data)  # it may have switched constraints
         physics.after_step = self._guarded(step, physics)
 
-    def _guarded(self, step: Callable[[], Any], physics: Physics) -> Callable[[], None]:
+    def _guarded(self, step: Callable[[float], Any], physics: Physics) -> Callable[[], None]:
         count = len(self._channels)
         cells = physics.sensors[self._first_column :][:count] if count else None
+        steps = itertools.count(1)  # not data.time, which also counts the board's boot
 
         def guarded() -> None:
+            time_s = next(steps) * physics.step_us / 1e6
             try:
-                values = step()
+                values = step(time_s)
             except (Exception, SystemExit) as error:
-                when = f"at {physics.now_us * 1e-6:.4f} s"
-                raise SimulationError(f"{_blame(error)} ({when})") from None
+                raise SimulationError(f"{_blame(error)} (at {time_s:.4f} s)") from None
             if cells is None:
+                if values is not None:
+                    raise SimulationError(
+                        f"{HOOK_FILE}: a step returned {values!r:.60}, but there are no CHANNELS "
+                        'to log it as. Name them, as in CHANNELS = {"grip": "N"}, or return None.'
+                    )
                 return
             try:
                 cells[:] = values
@@ -67,6 +85,14 @@ class Hook:
         return guarded
 
 
+def _takes(function: Any, argument_count: int) -> bool:
+    try:
+        inspect.signature(function).bind(*[None] * argument_count)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
 def _checked(channels: Any, truth: Truth) -> Mapping[str, str]:
     if not isinstance(channels, Mapping) or not all(
         isinstance(text, str) for pair in channels.items() for text in pair
@@ -77,6 +103,8 @@ def _checked(channels: Any, truth: Truth) -> Mapping[str, str]:
             raise SetupError(
                 f"{HOOK_FILE}: {name!r} cannot name a channel. Use words joined by dots."
             )
+        if name.startswith("truth."):
+            raise SetupError(f"{HOOK_FILE}: leave out the start of {name}. The log adds 'truth.'.")
         if f"truth.{name}" in dict(truth.columns):
             raise SetupError(f"{HOOK_FILE}: the log already has truth.{name}. Choose another name.")
     return channels

@@ -1,3 +1,5 @@
+import shutil
+
 import mujoco
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from torklet_robots.climber import codesign, figures, model, planner, study, tun
 from torklet_robots.climber.dynamics import as_matrix, mechanics
 from torklet_robots.climber.metrics import cycles_of, measure
 
+REAL_SPEED_M_S = 0.375
 PUBLISHED_POSE = [0.00068, 0.00036, 2.5743, -1.6187, -1.2589, -1.0308]
 
 
@@ -61,6 +64,20 @@ def test_spines_hook_near_the_wall_on_the_way_down(x, rise, hooks):
     assert data.eq_active[built.equality("rear").id] == hooks
 
 
+def played(table, path, repeats=1):
+    table.to_csv(path, index=False)
+    folder = shutil.copytree(study.ROBOT, path.with_suffix(""))
+    shutil.copy(path, folder / "trajectories" / "climb.csv")
+    return torklet.simulate(torklet.load_robot(folder, {"trajectories.climb.repeat": repeats}))
+
+
+def test_a_teensy_commands_three_escs_and_a_servo():
+    settings = torklet.load_robot("climber").settings
+    assert (settings.board, settings.rate_hz) == ("teensy40", 500)
+    assert list(settings.joints) == ["hip", "spine", "shoulder", "arms"]
+    assert [bus.kind for bus in settings.buses.values()] == ["uart"] * 3
+
+
 @pytest.fixture(scope="module")
 def climb():
     return torklet.simulate("climber")
@@ -69,7 +86,7 @@ def climb():
 def test_it_makes_four_jumps_and_hangs_on(climb):
     metrics, end = measure(climb), climb.table.iloc[-1]
     assert (metrics["jumps"], metrics["hangs_on"]) == (4, 1)
-    assert metrics["speed_m_s"] >= 0.30
+    assert metrics["speed_m_s"] > REAL_SPEED_M_S
     assert end["truth.base.z"] > 0.3
     assert end["truth.front.force_z"] + end["truth.rear.force_z"] == pytest.approx(2.851, abs=0.05)
     assert (end["state"], end["loop.overruns"]) == ("armed", 0)
@@ -80,14 +97,17 @@ def test_a_robot_with_weak_motors_scores_nothing():
     weak = {f"joints.{joint}.actuator.sim.peak_torque": 0.08 for joint in model.JOINTS}
     metrics = measure(torklet.simulate(torklet.load_robot("climber", weak)))
     assert (metrics["jumps"], metrics["speed_m_s"], metrics["hangs_on"]) == (0, 0, 0)
+    assert metrics["reason"] == "Jump 1 failed."
 
 
 @pytest.mark.slow
 def test_the_study_draws_its_figures(tmp_path, capsys):
+    (tmp_path / "climber-work.png").write_text("earlier")
     study.main([study.Stage.CLIMB], tmp_path)
+    assert (tmp_path / "climber-work.1.png").read_text() == "earlier"
     figures.generations(np.array([[0.5, np.nan]]), 0.4, 0.6, tmp_path / "generations.png")
     assert "4 jumps" in capsys.readouterr().out
-    assert len(list(tmp_path.glob("*.png"))) == 4
+    assert len(list(tmp_path.glob("*.png"))) == 5
 
 
 @pytest.mark.slow
@@ -95,6 +115,7 @@ def test_scattered_robots_climb():
     runs = study.scattered_runs()
     assert (runs["jumps"] >= 1).sum() >= 25
     assert ((runs["jumps"] == 4) & (runs["speed_m_s"] >= 0.30)).sum() >= 20
+    assert runs["speed_m_s"].median() > REAL_SPEED_M_S
 
 
 @pytest.mark.slow
@@ -102,10 +123,15 @@ def test_the_fine_plan_is_fast_obeys_gravity_and_plays(tmp_path):
     plan = planner.plan_jump()
     assert plan.speed_m_s >= 0.5
     assert plan.flight_acceleration() == pytest.approx(-9.81, rel=0.01)
-    path = tmp_path / "plan.csv"
-    plan.table().to_csv(path, index=False)
-    log = torklet.simulate(torklet.load_robot("climber", {"params.start": str(path)}), play=path)
-    assert log.table["truth.base.z"].max() > 0.05
+    flight = plan.phases[2]
+    heights = [posed([*q, 0])[1].subtree_com[1, 2] for q in flight.q.T]  # by MuJoCo's masses
+    times = np.linspace(0, flight.duration_s, len(heights))
+    assert 2 * np.polyfit(times, heights, 2)[0] == pytest.approx(-9.81, rel=0.01)
+    forces = np.hstack([phase.force for phase in plan.phases])
+    for margin in (world.adhesion_margin, world.unhooking_margin):
+        assert margin(forces[::2], forces[1::2]).min() > -1e-3
+    assert max(np.abs(phase.torque).max() for phase in plan.phases) < 0.2501
+    assert played(plan.table(), tmp_path / "plan.csv").table["truth.base.z"].max() > 0.05
 
 
 @pytest.mark.slow
@@ -116,10 +142,8 @@ def test_codesign_beats_equal_links_on_the_fine_grid():
 
 
 @pytest.mark.slow
-def test_tuning_repairs_a_spoilt_trajectory(climb):
-    import pandas as pd
-
-    shipped = pd.read_csv(study.ROBOT / "trajectories" / "climb.csv")
-    robot = tuning.StandIn(np.random.default_rng(1))
-    spoilt = tuning.bent(shipped, np.random.default_rng(0).normal(0, 0.3, 3 * tuning.KNOTS))
-    assert robot.score(spoilt) < robot.score(shipped) / 2
+def test_tuning_makes_a_plan_survive_through_the_firmware(tmp_path):
+    raw = tuning.first_table()
+    *_, (_, tuned) = tuning.tune(raw, generations=10, seed=0)
+    assert measure(played(raw, tmp_path / "raw.csv", repeats=4))["jumps"] < 4
+    assert measure(played(tuned, tmp_path / "tuned.csv", repeats=4))["jumps"] == 4

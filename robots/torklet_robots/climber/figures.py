@@ -39,7 +39,7 @@ def forces(log: Log, path: Path) -> None:
         axes.plot(held[f"truth.{foot}.force_x"], held[f"truth.{foot}.force_z"], ".", markersize=3)
         axes.set(title=f"{foot} gripper", xlabel="force out of the wall (N)")
     for axes in figure.axes:
-        x, z = np.meshgrid(*(np.linspace(*ends, 200) for ends in (axes.get_xlim(), axes.get_ylim())))
+        x, z = np.meshgrid(np.linspace(*axes.get_xlim(), 200), np.linspace(*axes.get_ylim(), 200))
         margin = np.minimum(adhesion_margin(x, z), unhooking_margin(x, z))
         axes.contourf(x, z, margin, [0, np.inf], colors="tab:green", alpha=0.15)
     figure.axes[0].set_ylabel("force upwards (N)")

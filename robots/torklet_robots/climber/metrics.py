@@ -17,7 +17,7 @@ _SHORTEST_PASS_S = 0.1
 _SAME_TARGET_RAD = 0.1
 
 
-def measure(log: Log) -> dict[str, float]:
+def measure(log: Log) -> dict[str, Any]:
     """`jumps` counts those in a row that left the wall and ended higher, with both feet hooked.
 
     The speed is the height that they gained, over the whole time of play. Work is for one of them.
@@ -31,11 +31,14 @@ def measure(log: Log) -> dict[str, float]:
         f"{joint}_work_j": sum(_positive_work(rows, joint) for rows in climbed) / max(jumps, 1)
         for joint in JOINTS
     }
+    hangs_on = jumps == len(cycles) and _holds(table)
+    miss = f"Jump {jumps + 1} failed." if jumps < len(cycles) else "It let go after the last jump."
     return {
         "jumps": jumps,
         "speed_m_s": float(gain_m / played_s),
-        "hangs_on": float(jumps == len(cycles) and _holds(table)),
+        "hangs_on": hangs_on,
         **work,
+        "reason": None if hangs_on else miss,
     }
 
 
@@ -53,7 +56,8 @@ def cycles_of(log: Log) -> list[pd.DataFrame]:
         later = np.interp(times + (end_s - start_s) / passes, times, target, right=np.nan)
         return not np.any(np.abs(later - target) > _SAME_TARGET_RAD)
 
-    passes = max(filter(repeats, range(1, int((end_s - start_s) / _SHORTEST_PASS_S) + 1)), default=1)
+    most = int((end_s - start_s) / _SHORTEST_PASS_S)
+    passes = max(filter(repeats, range(1, most + 1)), default=1)
     edges = np.linspace(start_s, end_s, passes + 1)
     return [rows[rows["t"].between(*pair)] for pair in pairwise(edges)]
 

@@ -1,11 +1,12 @@
 """Regenerates the climber's figures and numbers: `python -m torklet_robots.climber.study`."""
 
+import itertools
 import subprocess
 import sys
 from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import joblib
 import pandas as pd
@@ -39,15 +40,15 @@ def climb(out: Path) -> None:
     for joint in JOINTS:
         ours, theirs = metrics[f"{joint}_work_j"], figures.PAPER_WORK_J[joint]
         print(f"  {joint}: {ours:.2f} J a jump; the paper has {theirs:.2f} J")
-    figures.tracking(log, out / "climber-tracking.png")
-    figures.forces(log, out / "climber-forces.png")
-    figures.work(metrics, out / "climber-work.png")
+    figures.tracking(log, _vacated(out / "climber-tracking.png"))
+    figures.forces(log, _vacated(out / "climber-forces.png"))
+    figures.work(metrics, _vacated(out / "climber-work.png"))
 
 
 def scatter(out: Path) -> None:
     runs = scattered_runs()
-    runs.to_csv(out / "scatter.csv", index_label="seed")
-    speeds = runs["speed_m_s"][runs["hangs_on"] > 0]
+    runs.to_csv(_vacated(out / "scatter.csv"), index_label="seed")
+    speeds = runs["speed_m_s"][runs["hangs_on"]]
     print(
         f"scatter: of {len(runs)} robots, {(runs['jumps'] > 0).sum()} catch the first jump and"
         f" {(speeds >= FAIR_SPEED_M_S).sum()} make every jump at {FAIR_SPEED_M_S:.2f} m/s or more"
@@ -60,12 +61,13 @@ def scattered_runs() -> pd.DataFrame:
     return pd.DataFrame(joblib.Parallel(n_jobs=-1)(jobs), index=SEEDS)
 
 
-def _scattered_run(seed: int) -> dict[str, float]:
+def _scattered_run(seed: int) -> dict[str, Any]:
     return measure(torklet.simulate(ROBOT, seed=seed, scatter=SCATTER))
 
 
 def video(out: Path) -> None:
-    files = ["--out", str(out / "climber.mcap"), "--video", str(out / "climber.mp4")]
+    files = [f"--out={out / 'climber.mcap'}", f"--video={out / 'climber.mp4'}"]
+    sys.stdout.flush()
     if subprocess.run([sys.executable, "-m", "torklet", "sim", str(ROBOT), *files]).returncode:
         raise torklet.TorkletError("There is no video; the reason is above.")
 
@@ -74,7 +76,7 @@ def plan(out: Path) -> None:
     from torklet_robots.climber.planner import plan_jump
 
     jump = plan_jump()
-    jump.table().to_csv(out / "plan.csv", index=False)
+    jump.table().to_csv(_vacated(out / "plan.csv"), index=False)
     print(
         f"plan: {jump.speed_m_s:.3f} m/s, a jump every {jump.period_s:.3f} s,"
         f" {jump.flight_acceleration():.3f} m/s² in flight"
@@ -89,22 +91,31 @@ def codesign(out: Path) -> None:
     print(f"codesign: {equal:.3f} m/s with equal links, {best:.3f} at best: {best / equal:.2f} ×")
     print("  lengths (mm):", *(f"{link.length_m * 1e3:.0f}" for link in result.best.links))
     print("  masses (g):", *(f"{link.mass_kg * 1e3:.0f}" for link in result.best.links[:-1]))
-    figures.generations(result.coarse_speeds_m_s, equal, best, out / "climber-codesign.png")
+    figures.generations(
+        result.coarse_speeds_m_s, equal, best, _vacated(out / "climber-codesign.png")
+    )
 
 
 def tune(out: Path) -> None:
-    from torklet_robots.climber import planner, tuning
+    from torklet_robots.climber import tuning
 
-    table = planner.plan_jump(limits=planner.CAUTIOUS).table(planner.CAUTIOUS.hold_s)
-    search = tuning.tune(table, TUNING_GENERATIONS, seed=0)
+    search = tuning.tune(tuning.first_table(), TUNING_GENERATIONS, seed=0)
     *_, (score, tuned) = track(search, "Tuning", TUNING_GENERATIONS)
-    tuned.to_csv(out / "climb.csv", index=False)
+    tuned.to_csv(_vacated(out / "climb.csv"), index=False)
     print(f"tune: wrote {out / 'climb.csv'}, with a score of {score:.3f}")
+
+
+def _vacated(path: Path) -> Path:
+    """`path`, after giving a number to any file that is there."""
+    if path.exists():
+        names = (path.with_suffix(f".{number}{path.suffix}") for number in itertools.count(1))
+        path.rename(next(name for name in names if not name.exists()))
+    return path
 
 
 def main(
     stages: Annotated[list[Stage] | None, typer.Argument(help="By default, all of them.")] = None,
-    out: Annotated[Path, typer.Option(help="Files here are replaced.")] = Path("climber-study"),
+    out: Annotated[Path, typer.Option(help="The folder to write to.")] = Path("climber-study"),
 ) -> None:
     """Regenerate the climber's figures and numbers."""
     actions = dict(zip(Stage, (climb, scatter, video, plan, codesign, tune), strict=True))
@@ -112,6 +123,9 @@ def main(
     plans = {Stage.PLAN, Stage.CODESIGN, Stage.TUNE} & set(stages)
     if plans and not (find_spec("casadi") and find_spec("cma")):
         sys.exit('Planning needs casadi and cma. In Torklet\'s folder, run: pip install ".[plan]"')
+    if Stage.VIDEO in stages and not find_spec("imageio_ffmpeg"):
+        print('No video: in Torklet\'s folder, run pip install ".[video]"')
+        stages = [stage for stage in stages if stage != Stage.VIDEO]
     try:
         out.mkdir(parents=True, exist_ok=True)
         for stage in stages:

@@ -19,6 +19,7 @@ from scipy.interpolate import CubicSpline
 from torklet_robots.climber import world
 from torklet_robots.climber.model import JOINTS, hanging_pose, mjcf
 from torklet_robots.climber.plan import FRAME_S, trajectory_table
+from torklet_robots.climber.planner import CAUTIOUS, plan_jump
 
 KNOTS = 8  # of each joint's periodic offset
 JUMPS = 4
@@ -35,9 +36,12 @@ _PD_PERIOD_S = 1 / _SETTINGS["actuator"]["sim"]["pd_rate_hz"]
 _HOOKED = [list(world.CHANNELS).index(f"{foot}.hooked") for foot in world.FEET]
 
 
-def tune(
-    table: pd.DataFrame, generations: int, seed: int, 
-) -> Iterator[tuple[float, pd.DataFrame]]:
+def first_table() -> pd.DataFrame:
+    """A plan with margins and a rest between jumps, from which the tuning starts."""
+    return plan_jump(limits=CAUTIOUS).table(CAUTIOUS.hold_s)
+
+
+def tune(table: pd.DataFrame, generations: int, seed: int) -> Iterator[tuple[float, pd.DataFrame]]:
     """Yields each generation's median score, and the trajectory at the centre of the search."""
     random = np.random.default_rng(seed)
     options = {"popsize": POPULATION, "seed": seed + 1, "verbose": -9}
@@ -91,7 +95,7 @@ class StandIn:
                 torques[:] = strength * np.minimum(np.maximum(wanted, -peak), peak)
                 for _ in steps:
                     mujoco.mj_step(model, data)
-                    spines = step_spines()
+                    spines = step_spines(data.time)
             feet = sum(spines[index] for index in _HOOKED)
             total += feet / 2 * _CATCH_BONUS_M_S
             if feet < 2:

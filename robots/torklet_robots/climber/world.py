@@ -4,7 +4,7 @@ Forces are the wall's on the foot, with x out of the wall and z up. The adhesion
 Xu and Hawkes's optimum. The unhooking line, the reach and the tearing time are assumed.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 FEET = ("front", "rear")  # in the order of the model's equalities
@@ -66,10 +66,10 @@ class Spines:
         self._tearing_s = 0.0
 
 
-def attach(model: Any, data: Any, params: Mapping[str, Any]) -> Callable[[], tuple[float, ...]]:
+def attach(model: Any, data: Any, params: Mapping[str, Any]) -> Callable[[float], Sequence[float]]:
     front, rear = (Spines(model, data, foot) for foot in FEET)
 
-    def step() -> tuple[float, ...]:
+    def step(time_s: float) -> Sequence[float]:
         forces = data.efc_force.tolist()  # the active equalities come first, three rows each
         return front.step(forces) + rear.step(forces)
 
