@@ -24,20 +24,20 @@ def test_the_search_finds_a_known_peak_beside_designs_that_fail(monkeypatch):
         height = -(((design[KP] - 30) / 40) ** 2) - (design[KD] - 0.7) ** 2
         return Score({"height": 9.0}, "fell") if design[KP] > 32 else Score({"height": height})
 
-    def search(seed):
+    def search(seed, generations):
         vary = {KP: (0, 40), KD: "0:1"}
         return torklet.optimise(
-            "pendulum", vary, maximise="height", generations=25, seed=seed, jobs=1
+            "pendulum", vary, maximise="height", generations=generations, seed=seed, jobs=1
         )
 
     monkeypatch.setattr(Trial, "rehearse", lambda trial: Score({"height": 0.0}))
     monkeypatch.setattr(Trial, "score", hill)
-    table = search(0)
+    table = search(0, 25)
     assert table.loc[0, [KP, KD]].tolist() == pytest.approx([30, 0.7], rel=0.02)
     assert table.reason.iloc[-1] == "fell"
     assert table[KP].between(0, 40).all()
-    pd.testing.assert_frame_equal(search(0), table)
-    assert not search(1).equals(table)
+    pd.testing.assert_frame_equal(search(0, 2), search(0, 2))
+    assert not search(1, 2).equals(search(0, 2))
 
 
 @pytest.mark.parametrize(

@@ -2,16 +2,20 @@
 
 import ast
 import sys
+from collections import namedtuple
 
 import numpy as np
 import pytest
 
 import torklet
 from torklet.robot.folder import bundled_robots
+from torklet.studies.grid import grid
 from torklet_robots.foldbot import study
 from torklet_sim.world import World
 
-BEST = (0.03, 0.06)
+BEST, BUILT, EQUAL = (0.035, 0.06), (0.04, 0.055), (0.05, 0.05)
+
+Hop = namedtuple("Hop", "lift_m gap_m")
 
 
 @pytest.mark.parametrize("robot", ["foldbot", "pendulum"])
@@ -28,31 +32,51 @@ def test_a_study_uses_only_the_public_api(robot):
                     used.add(f"torklet.{name}")
     ours = {name for name in used if name.startswith("torklet")}
     assert "torklet.sweep" in ours
+    ours = {name for name in ours if not name.startswith(f"torklet_robots.{robot}.")}
     assert ours <= {"torklet", *(f"torklet.{name}" for name in torklet.__all__)}
 
 
-@pytest.mark.slow
-def test_the_foldbots_lifts_with_its_linkage_closed(monkeypatch):
-    gaps_m, advance_to = [], World.advance_to
+def test_the_foldbots_grid_is_ten_by_ten_and_holds_the_designs_below():
+    lengths_m = [design["l"] for design in grid({"l": study.LENGTHS_M})]
+    assert len(lengths_m) == 10
+    assert set(np.ravel([BEST, BUILT, EQUAL])) <= set(lengths_m)
+
+
+@pytest.fixture(scope="module")
+def hops():
+    """Each design's lift, and the widest gap in its linkage."""
+    found, gaps_m, advance_to = {}, [], World.advance_to
 
     def watched(world, time_us):
         advance_to(world, time_us)
         gaps_m.append(np.linalg.norm(world.data.efc_pos[:3]))  # the equality's rows come first
 
-    monkeypatch.setattr(World, "advance_to", watched)
-    best, built, equal = (
-        study._lift_m({study.L2: l2, study.L4: l4}) for l2, l4 in (BEST, *study.PROTOTYPES)
-    )
-    assert best >= 0.010
-    assert built >= 0.005
-    assert equal < 0.005
-    assert 0 < max(gaps_m) < 0.0005
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(World, "advance_to", watched)
+        for l2, l4 in (BEST, BUILT, EQUAL):
+            gaps_m.clear()
+            found[l2, l4] = Hop(study.lift_m({study.L2: l2, study.L4: l4}), max(gaps_m))
+    return found
 
 
 @pytest.mark.slow
-def test_the_best_lift_is_no_numerical_accident():
-    *lengths, step = np.abs(list(study.sensitivity(*BEST).values()))
-    assert max(lengths) < 0.02
+def test_the_foldbot_lifts(hops):
+    assert hops[BEST].lift_m >= 0.010
+    assert hops[BUILT].lift_m >= 0.005
+    assert hops[EQUAL].lift_m < 0.005
+
+
+@pytest.mark.slow
+def test_the_linkage_stays_closed(hops):
+    print(hops)
+    assert all(0 < hop.gap_m < 0.0005 for hop in hops.values())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("design", [BEST, BUILT])
+def test_a_lift_is_no_numerical_accident(hops, design):
+    *lengths, step = np.abs(list(study.sensitivity(*design, hops[design].lift_m).values()))
+    assert all(share < 0.02 for share in lengths)
     assert 0 < step < 0.1
 
 

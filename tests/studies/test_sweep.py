@@ -27,6 +27,7 @@ SAMPLE = Path(__file__).with_name("format_1.scores")
         ("0:1:0.4", [0.0, 0.4, 0.8]),
         ("1e-3:2e-3:1e-3", [0.001, 0.002]),
         ("coast, brake,coast", ["coast", "brake"]),
+        ("[4, 8, 12]", [4, 8, 12]),
         ("true,false", [True, False]),
     ],
 )
@@ -43,6 +44,7 @@ def test_values_are_those_that_a_person_would_type(text, values):
         (f"--vary {KP}=1:2:0", "START:STOP:STEP"),
         (f"--vary {KP}=2:1:1", "START:STOP:STEP"),
         (f"--vary {KP}=1:inf:1", "START:STOP:STEP"),
+        ("--vary joints.arm.range=[-1,1],[-2,2]", "one number or word"),
         (f"--vary {KP}=1,nan", "finite"),
         (f"--vary {KP}=0:1:1e-300", "over 100,000"),
         (f"--vary {KP}=1:999:1 --vary joints.arm.kd=1:999:1", "over 100,000"),
@@ -119,6 +121,7 @@ def test_a_sweep_resumes_but_never_with_another_robots_rows(arm, scored):
         trial = prepare_trial(torklet.load_robot(arm, overrides), None, duration_s, seed, 0.0)
         return bool(Journal(out.with_suffix(".scores"), trial.describe()).find({KP: 12}))
 
+    (arm / "study.py").write_text("# another plot")
     assert is_known()
     assert not (is_known(seed=1) or is_known(duration_s=0.2) or is_known({"joints.arm.kd": 0.1}))
     (arm / "trajectories" / "sine.csv").write_text("t,arm\n0,0\n1,0.1\n")
@@ -130,7 +133,7 @@ def test_format_1_still_opens_and_a_later_one_is_refused(tmp_path):
     trial = json.loads(path.read_text().splitlines()[0])["trial"]
     journal = Journal(path, trial)
     assert journal.find({KP: 4}).metrics["rms_error_rad"] == 0.021374915665591094
-    assert "greater than" in journal.find({KP: -4}).reason
+    assert journal.find({KP: -4}) is None  # it has no metrics, so it is tried again
     path.write_text('{"torklet_sweep": 2}')
     with pytest.raises(torklet.InputError, match="format 2"):
         Journal(path, trial)

@@ -1,11 +1,11 @@
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import time
 
 import pandas as pd
+import psutil
 import pytest
 
 import torklet
@@ -51,22 +51,34 @@ def test_cores_and_a_cluster_without_the_folder_give_the_same_table(arm, tmp_pat
     pd.testing.assert_frame_equal(remote, alone, check_exact=True)
 
 
-def test_a_killed_sweep_resumes(command, scored, tmp_path):
-    arguments = f"sweep pendulum --vary {KP}=2:12:2 --duration 0.2 --jobs 1 --out a.csv".split()
+def test_a_killed_sweep_leaves_no_worker_and_resumes(command, scored, tmp_path):
+    arguments = f"sweep pendulum --vary {KP}=2:12:2 --duration 0.2 --out a.csv".split()
     scores = tmp_path / "a.scores"
     with subprocess.Popen(
-        [sys.executable, "-m", "torklet", *arguments],
-        start_new_session=True,
+        [sys.executable, "-m", "torklet", *arguments, "--jobs=2"],
         env=os.environ | {"TMPDIR": str(tmp_path)},
     ) as process:
         while process.poll() is None and not (scores.exists() and "null" in _rows(scores)):
             time.sleep(0.02)
-        os.killpg(process.pid, signal.SIGKILL)
+        workers = psutil.Process(process.pid).children()
+        process.kill()
+    assert len(workers) >= 2
+    deadline_s = time.monotonic() + 60  # left alone, they would stay for 300 s
+    while any(map(_is_alive, workers)):
+        assert time.monotonic() < deadline_s
+        time.sleep(0.1)
     kept = _rows(scores).count('"design"')
     assert 0 < kept < 6
-    assert command(*arguments)[0] == 0
+    assert command(*arguments, "--jobs=1")[0] == 0
     assert len(scored) == 6 - kept
     assert pd.read_csv("a.csv").rms_error_rad.count() == 6
+
+
+def _is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def _rows(scores):

@@ -57,7 +57,7 @@ def _axis(key: str, given: str | Iterable[Any]) -> list[Any]:
     if isinstance(given, str) and ":" in given:
         return _steps(key, given)
     if isinstance(given, str):
-        given = [parse_override(f"value={text}")[1] for text in given.split(",") if text.strip()]
+        given = _listed(key, given)
     if not isinstance(given, Iterable):
         raise InputError(f"Cannot vary {key} over {given!r}. Give a list, or START:STOP:STEP.")
     values = [
@@ -67,6 +67,14 @@ def _axis(key: str, given: str | Iterable[Any]) -> list[Any]:
     if not values or not all(map(_is_plain, values)):
         raise InputError(f"Cannot vary {key}: give it finite numbers, words, or true and false.")
     return list(dict.fromkeys(values))
+
+
+def _listed(key: str, text: str) -> list[Any]:
+    """Values between commas, with or without brackets around them all."""
+    items = text.strip().removeprefix("[").removesuffix("]")
+    if "[" in items or "]" in items:
+        raise InputError(f"Cannot vary {key} over {text}: each value is one number or word.")
+    return [parse_override(f"value={item}")[1] for item in items.split(",") if item.strip()]
 
 
 def _is_plain(value: object) -> bool:

@@ -90,7 +90,8 @@ class Journal:
         for line in lines:
             with suppress(ValueError, msgspec.DecodeError):
                 entry = msgspec.json.decode(line, type=_Entry)
-                if entry.trial == self._stamp:
+                # One that never got as far as metrics may have met a full disk: it is tried again.
+                if entry.trial == self._stamp and entry.score.metrics:
                     self._scores[_identity(entry.design)] = entry.score
         return True
 

@@ -48,12 +48,12 @@ def search_picture(table: pd.DataFrame, metric: str, sign: int) -> bytes:
 
 @contextmanager
 def _drawing(picture: io.BytesIO) -> Iterator[Axes]:
-    with styled(), rc_context({"text.parse_math": False}):
+    with styled(), rc_context({"axes.xmargin": 0.04}):
         figure = Figure(figsize=(6, 4.5), layout="constrained")
         axes = figure.subplots()
         yield axes
         if axes.get_legend_handles_labels()[0]:
-            figure.legend(loc="outside upper right", ncols=4, frameon=False)
+            figure.legend(loc="outside upper right", ncols=3, frameon=False)
         figure.savefig(picture, format="png", dpi=100)
 
 
@@ -66,7 +66,7 @@ def _draw_curves(
 ) -> None:
     line = "o-" if table[across].dtype.kind in "if" else "o"
     for values, rows in table.groupby(others, sort=False) if others else [((), table)]:
-        label = plain_text(f"{others[0]} = {values[0]}") if others else None
+        label = plain_text(f"{others[0].split('.')[-1]} = {values[0]}") if others else None
         axes.plot(rows[across], rows[metric], line, label=label)
     _mark_failures(axes, table[across][table[REASON].notna()])
     axes.set(xlabel=across, ylabel=metric)

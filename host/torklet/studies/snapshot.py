@@ -10,7 +10,8 @@ from torklet.studies.journal import SUFFIX as JOURNAL_SUFFIX
 _LARGEST_BYTES = 200_000_000
 _CLUTTER = ("__pycache__", "torklet-failures")
 _OUTPUT_SUFFIXES = (".csv", ".png", ".mcap", JOURNAL_SUFFIX)
-_VIDEO_SUFFIXES = (".mp4", ".gif")
+_NEVER_READ = (".mp4", ".gif", ".md")
+_STUDY = "study.py"  # it runs the sweep, and a change to its plots should not cost the scores
 
 
 def read_folder(folder: Path) -> dict[str, bytes]:
@@ -41,8 +42,8 @@ def _inputs(folder: Path) -> Iterator[Path]:
         outputs = {name.partition(".")[0] for name in names if name.endswith(marks)}
         for name in names:
             is_output = name.partition(".")[0] in outputs and name.endswith(_OUTPUT_SUFFIXES)
-            is_needless = is_output or name.startswith((".", "~")) or name.endswith(_VIDEO_SUFFIXES)
-            if not is_needless and (here / name).is_file():
+            is_needless = is_output or name.startswith((".", "~")) or name.endswith(_NEVER_READ)
+            if not is_needless and name != _STUDY and (here / name).is_file():
                 yield here / name
 
 

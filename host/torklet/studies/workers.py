@@ -1,5 +1,8 @@
 """Where designs are simulated: this machine's cores, or a Dask cluster."""
 
+import os
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
@@ -17,6 +20,7 @@ from torklet.studies.trial import Trial
 _CONNECT_TIMEOUT_S = 5
 _WORKERS_TIMEOUT_S = 60
 _MOST_JOBS = 1024
+_ORPHAN_CHECK_S = 1.0
 
 Scored = tuple[Design, Score]
 Workers = Callable[[Sequence[Design]], Iterator[Scored]]  # in the order in which they finish
@@ -39,10 +43,29 @@ def _score(trial: Trial, design: Design) -> Scored:
     return design, trial.score(design)
 
 
+def _end_with(parent_pid: int) -> None:
+    """joblib's workers would outlive a killed study by minutes."""
+
+    def watch() -> None:
+        while os.getppid() == parent_pid:
+            time.sleep(_ORPHAN_CHECK_S)
+        os._exit(1)
+
+    if os.name == "posix":  # elsewhere, an orphan's parent does not change
+        threading.Thread(target=watch, daemon=True).start()
+
+
 def _on_cores(trial: Trial, jobs: int, designs: Sequence[Design]) -> Iterator[Scored]:
     if not designs:
         return
-    parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
+    parallel = joblib.Parallel(
+        jobs,
+        "loky",
+        return_as="generator_unordered",
+        batch_size=1,
+        initializer=_end_with,
+        initargs=(os.getpid(),),
+    )
     try:
         yield from parallel(joblib.delayed(_score)(trial, design) for design in designs)
     except (BrokenExecutor, OSError) as error:

@@ -1,6 +1,8 @@
 """Which lengths of rocker and crank make the foldbot hop highest?"""
 
 import argparse
+import math
+import runpy
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -23,21 +25,27 @@ def sweep_lengths(out: Path) -> pd.DataFrame:
     return torklet.sweep(FOLDER, vary, duration_s=DURATION_S, out=out / "foldbot-lift.csv")
 
 
-def sensitivity(l2: float, l4: float) -> dict[str, float]:
-    """How far the lift moves, as a share of itself, under changes that should not matter."""
+def lift_m(design: dict[str, float], play: str = "hop", duration_s: float = DURATION_S) -> float:
+    measure = runpy.run_path(str(FOLDER / "metrics.py"))["measure"]  # a copy's own, as in a sweep
+    robot = torklet.load_robot(FOLDER, design)
+    lift = measure(torklet.simulate(robot, play=play, duration_s=duration_s))["lift_m"]
+    return math.nan if lift is None else float(lift)
+
+
+def sensitivity(l2: float, l4: float, usual_m: float) -> dict[str, float]:
+    """How far the lift moves, as a share of `usual_m`, under changes that should not matter."""
     changes = {
         "l2 + 1e-9 m": {L2: l2 + 1e-9},
         "l4 + 1e-9 m": {L4: l4 + 1e-9},
         "half the physics step": {"params.timestep_s": 0.001},
     }
     design = {L2: l2, L4: l4}
-    lift_m = _lift_m(design)
-    return {name: _lift_m(design | change) / lift_m - 1 for name, change in changes.items()}
+    return {name: lift_m(design | change) / usual_m - 1 for name, change in changes.items()}
 
 
 def published_lift_m() -> float:
     """With the published command and the published, bare tail."""
-    return _lift_m({"params.tail_mass": 0.01}, "published", 30.0)
+    return lift_m({"params.tail_mass": 0.01}, "published", 30.0)
 
 
 def plot_hop(log: torklet.Log, path: Path) -> None:
@@ -67,10 +75,11 @@ def run(out: Path) -> None:
     best = table["lift_m"][table["reason"].isna()].idxmax()
     print(f"{len(table)} designs: {table.reason.count()} failed, and {table.tipped.sum()} tipped")
     for design in (best, *PROTOTYPES):
-        lift_m, pitch = table.loc[design, ["lift_m", "peak_pitch_rad"]]
-        print(f"l2 {design[0]} m, l4 {design[1]} m: lift {lift_m * 1e3:.1f} mm, {pitch:.3f} rad")
-    for name, share in sensitivity(*best).items():
-        print(f"With {name}, the best lift changes by {share:+.2%}")
+        l2, l4 = design
+        rise_m, pitch = table.loc[design, ["lift_m", "peak_pitch_rad"]]
+        print(f"l2 {l2} m, l4 {l4} m: lift {rise_m * 1e3:.1f} mm, pitch {pitch:.3f} rad")
+        for name, share in sensitivity(l2, l4, rise_m).items():
+            print(f"  with {name}, the lift changes by {share:+.2%}")
     print(f"The published sine lifts {published_lift_m() * 1e3:.3f} mm")
 
     video = [f"--video={out / 'best.mp4'}"] if find_spec("imageio_ffmpeg") else []
@@ -100,12 +109,6 @@ def main() -> None:
         sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit("Interrupted. The same command resumes.")
-
-
-def _lift_m(design: dict[str, float], play: str = "hop", duration_s: float = DURATION_S) -> float:
-    vary = {key: [value] for key, value in design.items()}
-    table = torklet.sweep(FOLDER, vary, play=play, duration_s=duration_s, jobs=1)
-    return float(table["lift_m"].iloc[0])
 
 
 def _simulate(design: dict[str, float], log: Path, *options: str) -> Path:
