@@ -18,7 +18,7 @@ def injected(log):
     [
         ("jamm@1", "Did you mean 'jam'"),
         ("jam", "KIND@SECONDS"),
-        ("jam@soon", "not within the run"),
+        ("jam@soon", "not a number"),
         ("jam@-1", "not within the run"),
         ("jam@2", "end at 2"),
         ("jam@1,joint=leg", "Known: arm"),
@@ -26,7 +26,8 @@ def injected(log):
         ("jam@1,for", "one value"),
         ("jam@1,for=nan", "Give a number"),
         ("gc-pause@1,for=0.001", "0.002 to 0.3"),
-        ("gc-pause=301@1", "0.002 to 0.3"),
+        ("gc-pause=301@1", "'301' ms.* 2 to 300"),
+        ("gc-pause=20ms@1", "2 to 300"),
         ("imu-frozen@1", r"has joints.arm.actuator \(h_bridge\)"),
         ("i2c-stuck@1", "I2C bus"),
         ("servo-silent@1", "dynamixel"),

@@ -14,10 +14,11 @@ from torklet_sim.board import VirtualBoard
 from torklet_sim.errors import SetupError
 from torklet_sim.faults import make_fault
 from torklet_sim.faults.base import Fault
+from torklet_sim.faults.chip import PAUSES_S
 from torklet_sim.hardware import Hardware
 
 _TIMED = re.compile(r"(?P<kind>[^@,]*)@(?P<seconds>[^,]*)(?P<options>.*)", re.DOTALL)
-_PAUSE_MS = re.compile(r"^gc-pause[=:](\d+(?:\.\d*)?)(?=,|$)")
+_PAUSE_MS = re.compile(r"^gc-pause[=:]([^,]*)")
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,9 @@ def _read_timed(text: str, hardware: Hardware, end_s: float) -> TimedFault:
     try:
         time_s = float(match["seconds"])
     except ValueError:
-        time_s = math.nan
+        raise InputError(
+            f"The time of the fault {text!r} is not a number. Give plain seconds, as in jam@1.5."
+        ) from None
     if not 0 <= time_s < end_s:
         raise InputError(
             f"The fault {text!r} is not within the run. Give a time in seconds, from 0 and before"
@@ -80,8 +83,21 @@ def _read_timed(text: str, hardware: Hardware, end_s: float) -> TimedFault:
 
 
 def _read(text: str, hardware: Hardware) -> Fault:
-    text = _PAUSE_MS.sub(lambda pause: f"gc-pause,for={float(pause[1]) / 1000:g}", text)
     try:
-        return make_fault(text, hardware)
+        return make_fault(_PAUSE_MS.sub(_pause_in_seconds, text), hardware)
     except SetupError as error:
         raise InputError(str(error)) from None
+
+
+def _pause_in_seconds(pause: re.Match[str]) -> str:
+    try:
+        pause_s = float(pause[1]) / 1000
+    except ValueError:
+        pause_s = math.nan
+    shortest_s, longest_s = PAUSES_S
+    if not shortest_s <= pause_s <= longest_s:
+        raise InputError(
+            f"gc-pause cannot last {pause[1]!r} ms."
+            f" Give a number from {shortest_s * 1000:g} to {longest_s * 1000:g}."
+        )
+    return f"gc-pause,for={pause_s:g}"

@@ -9,7 +9,7 @@ from torklet_sim.hardware import Hardware
 if TYPE_CHECKING:
     from torklet_sim.board import VirtualBoard
 
-_PAUSES_S = (0.002, 0.3)
+PAUSES_S = (0.002, 0.3)
 
 
 class Brownout(Fault):
@@ -23,7 +23,7 @@ class GcPause(Fault):
     USUAL_DURATION_S = 0.02
 
     def aim(self, options: Options, hardware: Hardware) -> None:
-        options.number("for", self.duration_s, *_PAUSES_S, " s")
+        options.number("for", self.duration_s, *PAUSES_S, " s")
 
     def begin(self, board: "VirtualBoard") -> None:
         board.stall(self.duration_s)
