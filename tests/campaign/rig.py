@@ -1,6 +1,7 @@
 """The robots of the campaign, each in steady motion, and one run with a fault at a seeded time."""
 
 import random
+import shutil
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from tests.end_to_end.robots import make_robot, model, motor_joint
 from tests.servos.rig import robot_settings, servo
 
 STOP = 1.5  # rad either way, on the robots with a motor and a sensor of their own
+ROLL = 3.0  # rad/s
 RANGE = {"range": [-1.4, 1.4]}
 POT = {"driver": "potentiometer", "pin": 34}
 
@@ -29,6 +31,7 @@ def geared(board="esp32", **settings):
 ROBOTS = {
     "pendulum": ("arm", None, None),
     "foldbot": ("wheels", None, None),
+    "rolling": ("wheels", None, None),  # foldbot, whose own trajectory leaves the wheels at rest
     "encoder": ("arm", 0.6, geared(ki=10.0)),
     "holding": ("arm", 0.6, geared("teensy41", safe_action="hold")),
     "pot": ("arm", 0.6, geared(sensor=POT, home=None)),
@@ -53,6 +56,10 @@ def cases(names, quick):
 
 def load(name, folder, overrides=None):
     joint, size, settings = ROBOTS[name]
+    if name == "rolling":
+        shutil.copytree(torklet.load_robot("foldbot").folder, folder, dirs_exist_ok=True)
+        (folder / "trajectories/hop.csv").write_text(f"t,tail,wheels\n0,0,{ROLL}\n1,0,{ROLL}\n")
+        return torklet.load_robot(folder, overrides)
     if settings is None:
         return torklet.load_robot(name, overrides)
     rows = "".join(f"{t:.2f},{size * np.sin(np.pi * t):.6f}\n" for t in np.arange(201) / 50)
@@ -81,6 +88,14 @@ class Outcome:
     def truth(self, quantity, after_s=0.0):
         table = self.log.table
         return table[f"truth.{self.joint}.{quantity}"][table["t"] >= self.at_s + after_s]
+
+    def velocity(self, after_s=0.0):
+        positions = self.truth("position", after_s)
+        return (positions.diff() / self.log.table["t"].diff()).dropna()
+
+    def is_driven(self, after_s):
+        """Whether the motor pushes the way that the joint moves, which a brake never does."""
+        return (self.truth("effort", after_s) * self.velocity(after_s)).max() > 1e-3
 
     def farthest(self, within_s):
         return self._early(within_s).abs().max()

@@ -3,7 +3,7 @@
 import pytest
 
 import torklet
-from tests.campaign.rig import POT, ROBOTS, STOP, cases, suffer
+from tests.campaign.rig import POT, ROBOTS, ROLL, STOP, cases, suffer
 from tests.end_to_end.robots import make_robot, motor_joint
 
 WITH_IMU = ["pendulum", "foldbot"]
@@ -51,6 +51,24 @@ def test_a_count_that_stops_is_a_stall_before_the_stop_if_the_limits_are_tight(
     assert outcome.farthest(outcome.delay_s("stopped counting")) < STOP
 
 
+@cases(["encoder", "holding", "rolling"], quick=["encoder"])
+def test_a_count_that_stops_ends_the_drive_with_default_limits(tmp_path, name, seed):
+    """Only once the target is `max_error` away, which near a swing's turn takes longest."""
+    outcome = suffer(name, tmp_path, seed, "encoder-loss", 1.0)
+    delay_s = outcome.delay_s("stopped counting")
+    assert delay_s < 0.9
+    assert not outcome.is_driven(delay_s + 0.01)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["foldbot", "rolling"])
+def test_a_reversed_wheel_is_a_fault_within_a_quarter_turn(tmp_path, name):
+    outcome = suffer(name, tmp_path, 0, "encoder-reversed", 0.5)
+    delay_s = outcome.delay_s("counts the wrong way")
+    assert outcome.travel(delay_s) < 1.5
+    assert not outcome.is_driven(delay_s + 0.01)
+
+
 @pytest.mark.parametrize("at_s", [0, None])
 @cases(["pendulum", "encoder", "holding", "pot"], quick=["holding"])
 def test_a_reversed_sensor_is_a_fault_before_the_stop(tmp_path, name, seed, at_s):
@@ -76,6 +94,21 @@ def test_a_jam_is_a_stall_and_its_release_gives_no_kick(tmp_path, name, seed):
     assert outcome.delay_s("stall") < 1.1
     assert outcome.truth("position", 1.0).diff().abs().sum() < 0.02 or name == "pendulum"
     assert outcome.truth("effort", 1.1).abs().max() < 0.01  # the pendulum falls, undriven
+
+
+@pytest.mark.slow
+def test_jammed_wheels_are_a_stall_and_do_not_make_up_the_lost_ground(tmp_path):
+    outcome = suffer("rolling", tmp_path, 0, "jam,joint=wheels,for=0.5", 0.8)
+    assert outcome.delay_s("stall") < 0.3
+    assert outcome.travel(0.8) < 0.01 * ROLL
+
+
+@pytest.mark.slow
+def test_a_stepper_loses_its_steps_in_a_jam_unseen_and_is_released_without_a_kick(tmp_path):
+    outcome = suffer("stepper", tmp_path, 0, "jam,for=0.3", 0.6, at_s=0.1)
+    assert not outcome.faults
+    assert outcome.swing_error(0.4) > 0.005
+    assert outcome.velocity().abs().max() < 0.15
 
 
 @pytest.mark.parametrize("pause_s", [0.002, 0.02, 0.1, 0.3])

@@ -19,6 +19,16 @@ def test_a_lost_link_lets_go_within_100_ms(tmp_path, name, seed):
     assert not outcome.truth("effort", 0.1 + period_s).any()
 
 
+@cases(["holding", "rolling", "stepper"], quick=["holding"])
+def test_a_lost_link_holds_brakes_or_ends_the_steps(tmp_path, name, seed):
+    outcome = suffer(name, tmp_path, seed, "link-loss,for=0.2", 0.6)
+    assert "host lost" in outcome.faults[0].text
+    if name == "stepper":
+        assert not outcome.truth("effort", 0.11).any()
+    else:
+        assert np.ptp(outcome.truth("position", 0.3)) < 0.03  # going on, it would move over 0.06
+
+
 def test_an_untethered_run_carries_on(tmp_path):
     overrides = {"run.untethered": True}
     outcome = suffer("encoder", tmp_path, 0, "link-loss,for=0.5", 0.6, overrides=overrides)
@@ -75,13 +85,15 @@ def test_a_stalled_host_costs_only_counted_frames(tmp_path, name, seed):
 def test_a_brownout_gives_one_log_and_a_disarmed_board(tmp_path, name, seed):
     outcome = suffer(name, tmp_path, seed, "brownout", 1.7)
     assert outcome.delay_s("Check its supply") < 1.5
+    assert not outcome.truth("effort", 1.0).any()
     assert outcome.log.table["state"].dropna().iloc[-1] == "disarmed"
 
 
-@cases(["encoder", "holding", "stepper"], quick=["holding"])
+@cases(ROBOTS, quick=["holding"])
 def test_a_hang_ends_in_a_reset(tmp_path, name, seed):
-    outcome = suffer(name, tmp_path, seed, "hang", 2.0)
-    assert outcome.delay_s("watchdog") < 1.8
+    outcome = suffer(name, tmp_path, seed, "hang", 2.4)
+    assert outcome.delay_s("watchdog") < 2.0
+    assert not outcome.truth("effort", 1.8 if name == "dynamixel" else 1.05).any()
     assert outcome.log.table["state"].dropna().iloc[-1] == "disarmed"
 
 
