@@ -1,8 +1,8 @@
 """Notices what only shows over time: a joint that does not obey, and an IMU that does not change.
 
-A joint is straining while it is far from its target, or pushed as hard as it may be. A sound one
-then gains ground, or at least slows down if it was going the other way. These checks take their
-turn about every 10 ms.
+A joint is straining while it is far from its target, pushed as hard as it may be, or pushed much
+harder than at its last count. A sound one then gains ground, or at least slows down if it was going
+the other way. These checks take their turn about every 10 ms.
 """
 
 from torklet_protocol.viper import const, micropython, ptr32
@@ -19,14 +19,17 @@ STALL_TURNS = const(3)  # 0 for a joint that may stall
 FOLLOWS_ITSELF = const(4)  # it has no gains here, yet is expected to reach its target
 KP_ADDRESS = const(5)  # in the `pd` block
 LIMIT_ADDRESS = const(6)
-_STRAIN = const(7)  # its direction, or 0
-_DIRECTION = const(8)  # the same, as of the last progress
-_BEST_POSITION = const(9)
-_BEST_SPEED = const(10)  # in that direction, up to 0
-_TURNS_LEFT = const(11)
-_TREND = const(12)  # the velocity smoothed, where a noisy sensor would hide a slow recovery
-_BEST_TREND = const(13)
-RECORD = const(14)
+BREAKAWAY = const(7)  # an effort that is sure to give a count; 0 if none is known
+_STRAIN = const(8)  # its direction, or 0
+_DIRECTION = const(9)  # the same, as of the last progress
+_BEST_POSITION = const(10)
+_BEST_SPEED = const(11)  # in that direction, up to 0
+_TURNS_LEFT = const(12)
+_TREND = const(13)  # the velocity smoothed, where a noisy sensor would hide a slow recovery
+_BEST_TREND = const(14)
+_REST_POSITION = const(15)
+_REST_EFFORT = const(16)  # when it came there, so that a load that it holds does not count
+RECORD = const(17)
 
 # For all of them.
 WAIT_TICKS = const(0)
@@ -70,6 +73,18 @@ def _find_strain(
             strain = error
         elif limit and (effort[joint] >= limit or effort[joint] <= -limit):
             strain = effort[joint]
+        breakaway = records[at + BREAKAWAY]
+        if breakaway:
+            push = effort[joint]
+            added = push - records[at + _REST_EFFORT]
+            if position[joint] != records[at + _REST_POSITION]:
+                records[at + _REST_POSITION] = position[joint]
+                records[at + _REST_EFFORT] = push
+            elif not strain and (
+                (push > breakaway and added > breakaway)
+                or (push < -breakaway and added < -breakaway)
+            ):
+                strain = push
         records[at + _STRAIN] = 1 if strain > 0 else -1 if strain < 0 else 0
 
 

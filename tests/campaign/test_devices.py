@@ -45,7 +45,7 @@ def test_a_lost_absolute_sensor_is_a_fault_before_the_joint_runs(tmp_path, name,
 def test_a_count_that_stops_is_a_stall_before_the_stop_if_the_limits_are_tight(
     tmp_path, name, seed
 ):
-    """With the defaults this light, frictionless joint reaches its stop first."""
+    """With the defaults this light, frictionless joint can come very close to it."""
     tight = {"joints.arm.max_error": 0.05, "joints.arm.stall_s": 0.04}
     outcome = suffer(name, tmp_path, seed, "encoder-loss", 0.6, overrides=tight)
     assert outcome.farthest(outcome.delay_s("stopped counting")) < STOP
@@ -53,11 +53,19 @@ def test_a_count_that_stops_is_a_stall_before_the_stop_if_the_limits_are_tight(
 
 @cases(["encoder", "holding", "rolling"], quick=["encoder"])
 def test_a_count_that_stops_ends_the_drive_with_default_limits(tmp_path, name, seed):
-    """Only once the target is `max_error` away, which near a swing's turn takes longest."""
     outcome = suffer(name, tmp_path, seed, "encoder-loss", 1.0)
     delay_s = outcome.delay_s("stopped counting")
-    assert delay_s < 0.9
+    assert delay_s < 0.7
     assert not outcome.is_driven(delay_s + 0.01)
+
+
+def test_a_count_that_stops_is_a_stall_even_in_a_small_move(tmp_path):
+    with torklet.connect(make_robot(tmp_path)) as board:
+        board.arm()
+        board.inject("encoder-loss")
+        board.move({"arm": 0.1})  # within max_error, and at 0.4 of full effort
+        board.wait(0.15)
+        assert "stopped counting" in board.fault
 
 
 @pytest.mark.slow

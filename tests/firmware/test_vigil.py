@@ -25,6 +25,7 @@ def kernel(vigil, *thresholds):
     for word, value in zip(words, thresholds, strict=True):
         records[word] = value
     records[vigil.LIMIT_ADDRESS] = 1
+    records[vigil.BREAKAWAY] = LIMIT // 8
 
     def turn(*values):
         vectors = [array("i", [value]) for value in values]
@@ -42,13 +43,15 @@ def test_it_agrees_with_its_twin_also_across_the_wrap(vigil):
     rng, seen = random.Random(0), set()
     for _ in range(150):
         thresholds = (250_000, 5000, 250_000, 10)
-        turn, twin = kernel(vigil, *thresholds), Vigil(*thresholds)
+        turn, twin = kernel(vigil, *thresholds), Vigil(*thresholds, 1 / 8)
         position = rng.choice([0, SPAN // 2 - 100_000])
-        target = position + rng.randint(-(10**6), 10**6)
+        target = position + rng.choice([0, rng.randint(-(10**6), 10**6)])
         velocity, push = (rng.choice([0, rng.randint(-size, size)]) for size in (200_000, 20_000))
+        drift = rng.choice([0, 0, 20_000, -20_000])
         for _ in range(30):
             velocity += push
             position += velocity * 16 // 100
+            target += drift
             effort = max(-LIMIT, min(LIMIT, 2 * (target - position)))
             expected = twin.turn(position, velocity, target, 0, effort / LIMIT)
             assert turn(wrapped(position), velocity, wrapped(target), 0, effort) == expected

@@ -6,15 +6,18 @@ import math
 class Vigil:
     """Distances are in any one unit, and speeds in 16 of them a second, as on the board."""
 
-    def __init__(self, max_error, least_progress, most_retreat, stall_turns):
+    def __init__(self, max_error, least_progress, most_retreat, stall_turns, breakaway_share):
         self.max_error, self.least_progress = max_error, least_progress
         self.most_retreat, self.stall_turns = most_retreat, stall_turns
-        self.direction = self.trend = 0.0
+        self.breakaway_share = breakaway_share
+        self.direction = self.trend = self.rest_position = self.rest_effort = 0.0
 
     def turn(self, position, velocity, target, target_velocity, effort_share):
         """Returns "stalled", "running away" or None."""
         self.trend += (velocity - self.trend) / 4
         direction = self._strain(target - position, velocity, target_velocity, effort_share)
+        ignored_push = self._ignored_push(position, effort_share)
+        direction = direction or ignored_push
         if not direction:
             self.direction = 0.0
             return None
@@ -37,6 +40,13 @@ class Vigil:
 
     def _gained(self, position):
         return (position - self.best_position) * self.direction
+
+    def _ignored_push(self, position, effort):
+        if position != self.rest_position:
+            self.rest_position, self.rest_effort = position, effort
+        sign = math.copysign(1, effort)
+        least = min(sign * effort, sign * (effort - self.rest_effort))
+        return sign if 0 < self.breakaway_share < least else 0
 
     def _strain(self, error, velocity, target_velocity, effort_share):
         keeps_pace = abs(velocity - target_velocity) < abs(target_velocity) / 2

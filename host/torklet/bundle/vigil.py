@@ -15,6 +15,7 @@ _STALL_SAMPLES = 5
 _MOST_PATIENCE = 10  # times the usual stall_s
 _USUAL_ERROR = {"hinge": 0.25, "slide": 0.01}
 _PROGRESS_SHARE = 0.02  # of the usual error
+_BREAKAWAY_SHARE = 0.3  # of the stall effort; above the friction of most gear motors
 _LEAST_PROGRESS_COUNTS = 3  # more than a sensor's noise
 
 
@@ -58,5 +59,14 @@ def _joint_record(index: int, joint: Joint, settings: Settings, turn_s: float) -
             vigil.KP_ADDRESS: index * pd.RECORD + pd.KP + pd.GAIN,
             vigil.LIMIT_ADDRESS: index * pd.RECORD + pd.MAX_EFFORT,
             vigil.FOLLOWS_ITSELF: "kp" not in joint.actuator.tunables(),
+            vigil.BREAKAWAY: min(_breakaway(joint) / joint.effort_limit, 2) * pd.FULL_EFFORT,
         },
     )
+
+
+def _breakaway(joint: Joint) -> float:
+    """By default only for a counter, which cannot tell when its encoder has dropped off."""
+    if joint.breakaway is not None:
+        return joint.breakaway
+    is_counter = joint.sensor and joint.feedback.count_at_zero is None
+    return _BREAKAWAY_SHARE * joint.actuator.max_effort() if is_counter else 0.0

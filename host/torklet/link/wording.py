@@ -41,7 +41,8 @@ _FAULTS = {
     codes.CONTROLLER_FAILED: "controller failed: controller.py raised an exception.",
     codes.JOINT_STALLED: (
         "stall: {joint} strains towards its target and does not move. It is blocked or overloaded,"
-        " its motor has no power, or its encoder has stopped counting."
+        " its motor has no power, or its encoder has stopped counting. If it is only stiff, raise"
+        " its `breakaway`."
     ),
     codes.JOINT_RUNAWAY: (
         "runaway: {joint} moves against its drive. Its encoder probably counts the wrong way: set"

@@ -51,6 +51,7 @@ class Joint(Table):
     max_effort: Positive | None = None
     max_error: OrOff = None
     stall_s: OrOff = None
+    breakaway: OrOff = None
     ramp_speed: Positive | None = None
     kp: NonNegative = 0.0
     kd: NonNegative = 0.0
