@@ -11,7 +11,8 @@ import torklet
 from torklet.robot.folder import bundled_robots
 from torklet.studies.grid import grid
 from torklet_robots.foldbot import study
-from torklet_sim.world import World
+from torklet_robots.foldbot.metrics import measure
+from torklet_sim.physics import Physics
 
 BEST, BUILT, EQUAL = (0.035, 0.06), (0.04, 0.055), (0.05, 0.05)
 
@@ -45,14 +46,14 @@ def test_the_foldbots_grid_is_ten_by_ten_and_holds_the_designs_below():
 @pytest.fixture(scope="module")
 def hops():
     """Each design's lift, and the widest gap in its linkage."""
-    found, gaps_m, advance_to = {}, [], World.advance_to
+    found, gaps_m, advance_to = {}, [], Physics.advance_to
 
-    def watched(world, time_us):
-        advance_to(world, time_us)
-        gaps_m.append(np.linalg.norm(world.data.efc_pos[:3]))  # the equality's rows come first
+    def watched(physics, time_us):
+        advance_to(physics, time_us)
+        gaps_m.append(np.linalg.norm(physics.data.efc_pos[:3]))  # the equality's rows come first
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(World, "advance_to", watched)
+        patch.setattr(Physics, "advance_to", watched)
         for l2, l4 in (BEST, BUILT, EQUAL):
             gaps_m.clear()
             found[l2, l4] = Hop(study.lift_m({study.L2: l2, study.L4: l4}), max(gaps_m))
@@ -68,7 +69,7 @@ def test_the_foldbot_lifts(hops):
 
 @pytest.mark.slow
 def test_the_linkage_stays_closed(hops):
-    print(hops)
+    print({design: f"{hop.gap_m * 1e3:.2f} mm" for design, hop in hops.items()})
     assert all(0 < hop.gap_m < 0.0005 for hop in hops.values())
 
 
@@ -98,7 +99,9 @@ def test_a_foldbot_that_tips_or_cannot_close_has_no_lift():
 @pytest.mark.slow
 def test_the_study_compares_with_a_tracker_export(tmp_path, monkeypatch, capfd):
     """The export is made up from a simulation, in centimetres and 0.1 s late."""
-    frames = torklet.simulate("foldbot", duration_s=2.5).table.iloc[::3]
+    log = torklet.simulate("foldbot", duration_s=2)
+    assert measure(log)["hops"] == 2
+    frames = log.table.iloc[::3]
     rows = (
         f"{t + 0.1:.4f}\t0\t{100 * z + 3:.4f}\n" for t, z in frames[["t", "truth.imu.z"]].values
     )

@@ -94,7 +94,7 @@ def _steps(key: str, text: str) -> list[Any]:
             f"Cannot vary {key} over {text}. Give START:STOP:STEP, as in 0.02:0.06:0.01,"
             " with a step that leads from START to STOP."
         )
-    count = int(min(steps + _ROUNDING, MOST_DESIGNS)) + 1
+    count = int(min(steps + _ROUNDING, Decimal(MOST_DESIGNS))) + 1
     check_count(count)
     kind = int if "." not in text and start == int(start) and step == int(step) else float
     return [kind(start + index * step) for index in range(count)]

@@ -76,7 +76,7 @@ class Journal:
 
     def _read(self, path: Path) -> bool:
         try:
-            first, *lines = path.read_bytes().splitlines() if path.is_file() else ()
+            first, *lines = path.read_bytes().splitlines() if path.is_file() else [b""]
             heading = msgspec.json.decode(first, type=_Heading)
         except (OSError, ValueError, msgspec.DecodeError):
             return False

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,13 @@ from torklet.outputs import plain_text
 from torklet.plots.figure import styled
 from torklet.studies.metrics import GENERATION, REASON
 
-_FAILED = {"marker": "x", "color": "tab:red", "linestyle": "", "label": "failed", "clip_on": False}
+_FAILED: dict[str, Any] = {
+    "marker": "x",
+    "color": "tab:red",
+    "linestyle": "",
+    "label": "failed",
+    "clip_on": False,
+}
 
 
 def sweep_picture(table: pd.DataFrame, keys: Sequence[str], metric: str) -> bytes:
@@ -65,7 +72,7 @@ def _draw_curves(
     axes: Axes, table: pd.DataFrame, across: str, others: list[str], metric: str
 ) -> None:
     line = "o-" if table[across].dtype.kind in "if" else "o"
-    for values, rows in table.groupby(others, sort=False) if others else [((), table)]:
+    for values, rows in table.groupby(others, sort=False) if others else [([""], table)]:
         label = plain_text(f"{others[0].split('.')[-1]} = {values[0]}") if others else None
         axes.plot(rows[across], rows[metric], line, label=label)
     _mark_failures(axes, table[across][table[REASON].notna()])

@@ -57,7 +57,7 @@ def open_study(
                     journal.add(design, score)
                     done += 1
                     report(done, total)
-                return [score for design in designs if (score := journal.find(design))]
+                return [found for design in designs if (found := journal.find(design))]
 
             yield score_all
 

@@ -17,7 +17,7 @@ FOLDER = Path(__file__).parent
 L2, L4 = "params.l2", "params.l4"
 LENGTHS_M = "0.02:0.065:0.005"
 PROTOTYPES = ((0.04, 0.055), (0.05, 0.05))  # the two that were built, as (l2, l4)
-DURATION_S = 3.0  # three hops
+DURATION_S, STROKES = 3.0, 3
 
 
 def sweep_lengths(out: Path) -> pd.DataFrame:
@@ -45,7 +45,8 @@ def sensitivity(l2: float, l4: float, usual_m: float) -> dict[str, float]:
 
 def published_lift_m() -> float:
     """With the published command and the published, bare tail."""
-    return lift_m({"params.tail_mass": 0.01}, "published", 30.0)
+    servo_rate = {"trajectories.published.rate_hz": 50}  # so that it fits the board's RAM
+    return lift_m({"params.tail_mass": 0.01} | servo_rate, "published", 30.0)
 
 
 def plot_hop(log: torklet.Log, path: Path) -> None:
@@ -72,14 +73,21 @@ def compare_with_video(export: Path, unit: str, l2: float, l4: float, out: Path)
 
 def run(out: Path) -> None:
     table = sweep_lengths(out).set_index([L2, L4])
-    best = table["lift_m"][table["reason"].isna()].idxmax()
+    worked = table[table["reason"].isna()]
+    best = worked["lift_m"].idxmax()
+    # The highest hops leave the linkage near a dead centre, from which the servo cannot return.
+    strokes = worked["hops"].clip(upper=STROKES)
+    repeating = worked["lift_m"][strokes == strokes.max()].idxmax()
     print(f"{len(table)} designs: {table.reason.count()} failed, and {table.tipped.sum()} tipped")
-    for design in (best, *PROTOTYPES):
+    for design in (best, repeating, *PROTOTYPES):
         l2, l4 = design
-        rise_m, pitch = table.loc[design, ["lift_m", "peak_pitch_rad"]]
-        print(f"l2 {l2} m, l4 {l4} m: lift {rise_m * 1e3:.1f} mm, pitch {pitch:.3f} rad")
-        for name, share in sensitivity(l2, l4, rise_m).items():
-            print(f"  with {name}, the lift changes by {share:+.2%}")
+        rise_m, hops, pitch = table.loc[design, ["lift_m", "hops", "peak_pitch_rad"]]
+        print(
+            f"l2 {l2} m, l4 {l4} m: lift {rise_m * 1e3:.1f} mm, pitch {pitch:.3f} rad, hops {hops}"
+        )
+        if hops:
+            for name, share in sensitivity(l2, l4, rise_m).items():
+                print(f"  with {name}, the lift changes by {share:+.2%}")
     print(f"The published sine lifts {published_lift_m() * 1e3:.3f} mm")
 
     video = [f"--video={out / 'best.mp4'}"] if find_spec("imageio_ffmpeg") else []
