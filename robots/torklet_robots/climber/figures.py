@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from torklet import Log
+from torklet_robots.climber.metrics import cycles_of
 from torklet_robots.climber.model import JOINTS
 from torklet_robots.climber.world import FEET, adhesion_margin, unhooking_margin
 
@@ -15,20 +17,21 @@ PAPER_WORK_J = {"hip": 0.33, "spine": 0.61, "shoulder": 0.43}
 
 
 def tracking(log: Log, path: Path) -> None:
-    table, figure = log.table, _figure(7, 5.5)
+    table, figure = pd.concat(cycles_of(log)), _figure(6.5, 5)
     *joint_axes, height_axes = figure.subplots(len(JOINTS) + 1, sharex=True)
     for axes, joint in zip(joint_axes, JOINTS, strict=True):
-        axes.plot(table["t"], table[f"{joint}.target"], "k--", linewidth=0.8, label="target")
-        axes.plot(table["t"], table[f"truth.{joint}.position"], label="simulated")
+        axes.plot(table["t"], table[f"{joint}.target"], "k--", linewidth=0.8)
+        axes.plot(table["t"], table[f"truth.{joint}.position"])
         axes.set_ylabel(f"{joint} (rad)")
-    for foot in FEET:
-        height = table[f"truth.{foot}.z"].where(table["state"] == "armed").iloc[2:]
-        (line,) = height_axes.plot(table["t"].iloc[2:], height, linewidth=0.6)
+    for line, label in zip(joint_axes[0].lines, ("target", "simulated"), strict=True):
+        line.set_label(label)
+    for foot, colour in zip(FEET, ("C1", "C2"), strict=True):
+        height = table[f"truth.{foot}.z"]
         held = height.where(table[f"truth.{foot}.hooked"] > 0)
-        height_axes.plot(table["t"].iloc[2:], held, line.get_color(), lw=3, label=f"{foot} hooked")
-    height_axes.set(xlabel="time (s)", ylabel="foot height (m)")
-    joint_axes[0].legend(loc="lower right")
-    height_axes.legend(loc="lower right")
+        height_axes.plot(table["t"], height, color=colour, linewidth=0.6)
+        height_axes.plot(table["t"], held, color=colour, linewidth=3, label=f"{foot} hooked")
+    height_axes.set(xlabel="time (s)", ylabel="feet (m)")
+    figure.legend(loc="outside upper center", ncols=4)
     figure.savefig(path)
 
 

@@ -20,7 +20,7 @@ from torklet_robots.climber.model import JOINTS
 
 ROBOT = Path(__file__).parent
 SCATTER, SEEDS = 0.05, range(30)  # the tuning draws its robots from a generator of its own
-CODESIGN_GENERATIONS, TUNING_GENERATIONS = 10, 150
+CODESIGN_GENERATIONS, TUNING_GENERATIONS = 10, 80
 FAIR_SPEED_M_S = 0.30
 
 
