@@ -79,7 +79,7 @@ def run(out: Path) -> None:
     strokes = worked["hops"].clip(upper=STROKES)
     repeating = worked["lift_m"][strokes == strokes.max()].idxmax()
     print(f"{len(table)} designs: {table.reason.count()} failed, and {table.tipped.sum()} tipped")
-    for design in (best, repeating, *PROTOTYPES):
+    for design in dict.fromkeys((best, repeating, *PROTOTYPES)):
         l2, l4 = design
         rise_m, hops, pitch = table.loc[design, ["lift_m", "hops", "peak_pitch_rad"]]
         print(
