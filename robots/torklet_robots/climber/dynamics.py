@@ -43,12 +43,13 @@ def moment(arm: Any, force: Any) -> Any:
 
 @cache
 def _function() -> Any:
-    q, v = ca.SX.sym("q", 6), ca.SX.sym("v", 6)
-    links = ca.SX.sym("links", len(LINKS), len(Link._fields))
+    symbols: Any = ca.SX.sym  # they stand where floats do, which CasADi's types do not allow
+    q, v = symbols("q", 6), symbols("v", 6)
+    links = symbols("links", len(LINKS), len(Link._fields))
     points, angle, spin = [q[:2]], 0, 0
     parts = []  # (mass, position, inertia, spin)
     for index in range(len(LINKS)):
-        link = Link(*ca.horzsplit(links[index, :]))
+        link = Link(*(links[index, field] for field in range(len(Link._fields))))
         angle, spin = angle + q[2 + index], spin + v[2 + index]
         along = ca.vertcat(ca.sin(angle), ca.cos(angle))
         normal = ca.vertcat(ca.cos(angle), -ca.sin(angle))
@@ -58,8 +59,9 @@ def _function() -> Any:
     parts += [(REAR_FOOT_KG, points[0], 0, 0), (FRONT_FOOT_KG, points[-1], 0, 0)]
 
     mass = sum(part[0] for part in parts)
-    centre = sum(part[0] * part[1] for part in parts) / mass
-    kinetic = angular_momentum = 0
+    centre: Any = sum(part[0] * part[1] for part in parts) / mass
+    kinetic: Any = 0
+    angular_momentum: Any = 0
     for part_mass, place, inertia, spin in parts:
         velocity = ca.jtimes(place, q, v)
         kinetic += (part_mass * ca.sumsqr(velocity) + inertia * spin**2) / 2

@@ -92,7 +92,7 @@ class Planner:
         period_s = limits.hold_s + sum(phase.duration_s for phase in phases)
         strain = sum(ca.sumsqr(phase.torque) for phase in phases) / sum(grid)
         opti.minimize(10 * (_TORQUE_PENALTY * strain - last.q[1, -1] / period_s))
-        ipopt = {"print_level": 0, "sb": "yes", "max_iter": max_iterations, "tol": 1e-5}
+        ipopt: Any = {"print_level": 0, "sb": "yes", "max_iter": max_iterations, "tol": 1e-5}
         options = {"expand": True, "print_time": False, "detect_simple_bounds": True}
         opti.solver("ipopt", options | {"calc_lam_p": False, "no_nlp_grad": True}, ipopt)
 

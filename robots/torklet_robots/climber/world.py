@@ -38,6 +38,7 @@ class Spines:
         self._collides = model.geom(foot).contype
         self._position = data.body(foot).xpos
         self._step_s = model.opt.timestep
+        self._tearing_s = 0.0
         x, _, self._last_z = self._position.tolist()
         self._set_hooked(x < REACH_M)
 
