@@ -83,7 +83,7 @@ def run(out: Path) -> None:
         l2, l4 = design
         rise_m, hops, pitch = table.loc[design, ["lift_m", "hops", "peak_pitch_rad"]]
         print(
-            f"l2 {l2} m, l4 {l4} m: lift {rise_m * 1e3:.1f} mm, pitch {pitch:.3f} rad, hops {hops}"
+            f"l2 {l2} m, l4 {l4} m: lift {rise_m * 1e3:.1f} mm, pitch {pitch:.3f} rad, hops {hops:.0f}"
         )
         if hops:
             for name, share in sensitivity(l2, l4, rise_m).items():
