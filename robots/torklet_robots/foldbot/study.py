@@ -82,9 +82,7 @@ def run(out: Path) -> None:
     for design in dict.fromkeys((best, repeating, *PROTOTYPES)):
         l2, l4 = design
         rise_m, hops, pitch = table.loc[design, ["lift_m", "hops", "peak_pitch_rad"]]
-        print(
-            f"l2 {l2} m, l4 {l4} m: lift {rise_m * 1e3:.1f} mm, pitch {pitch:.3f} rad, hops {hops:.0f}"
-        )
+        print(f"l2 {l2} m, l4 {l4} m: {hops:.0f} hops, {rise_m * 1e3:.1f} mm, {pitch:.3f} rad")
         if hops:
             for name, share in sensitivity(l2, l4, rise_m).items():
                 print(f"  with {name}, the lift changes by {share:+.2%}")
