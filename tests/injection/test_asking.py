@@ -31,6 +31,7 @@ def injected(log):
         ("imu-frozen@1", r"has joints.arm.actuator \(h_bridge\)"),
         ("i2c-stuck@1", "I2C bus"),
         ("servo-silent@1", "dynamixel"),
+        ("lost-steps@1", "a4988"),
         ("encoder-loss@1,how=magnet", "as5600"),
     ],
 )

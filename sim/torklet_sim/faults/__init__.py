@@ -7,7 +7,7 @@ is told nothing.
 from torklet_sim.errors import SetupError
 from torklet_sim.faults.base import Fault, Options
 from torklet_sim.faults.chip import Brownout, GcPause, Hang
-from torklet_sim.faults.joints import Jam, ServoSilent
+from torklet_sim.faults.joints import Jam, LostSteps, ServoSilent
 from torklet_sim.faults.link import HostStall, LinkLoss, LinkNoise
 from torklet_sim.faults.sensors import EncoderLoss, EncoderReversed, I2cStuck, ImuFrozen
 from torklet_sim.hardware import Hardware
@@ -23,6 +23,7 @@ KINDS: dict[str, type[Fault]] = {
     "encoder-loss": EncoderLoss,
     "encoder-reversed": EncoderReversed,
     "servo-silent": ServoSilent,
+    "lost-steps": LostSteps,
     "jam": Jam,
     "gc-pause": GcPause,
     "hang": Hang,

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _JAMMED_INERTIA = 1e6
 _JAMMED_DAMPING = 1e7
+_USUAL_LOST_STEPS = 1000
 
 
 class ServoSilent(Fault):
@@ -31,6 +32,21 @@ class ServoSilent(Fault):
 
     def end(self, board: "VirtualBoard") -> None:
         self.device(board).replies_to_drop = 0
+
+
+class LostSteps(Fault):
+    """A stepper's next pulses move nothing, while the board still counts them."""
+
+    OPTIONS = ("joint", "steps")
+
+    def aim(self, options: Options, hardware: Hardware) -> None:
+        self.target = options.part(hardware, ("a4988",)).key
+        self._steps = options.number("steps", _USUAL_LOST_STEPS, 1, 1e9)
+        if self._steps % 1:
+            raise SetupError(f"{self.kind}: steps is {self._steps:g}. Give a whole number.")
+
+    def begin(self, board: "VirtualBoard") -> None:
+        self.device(board).lose_steps(int(self._steps))
 
 
 class Jam(Fault):
