@@ -45,6 +45,7 @@ class Commands:
             messages.STOP: self._stop,
             messages.ABORT: self._abort,
             messages.CAPTURE: self._capture,
+            messages.SHIFT: self._shift,
         }
 
     @micropython.viper
@@ -120,6 +121,9 @@ class Commands:
 
     def _move(self, fields: memoryview, values: memoryview, count: int) -> int:
         return self._write_setpoints(fields[1], fields[2], values, count, False)
+
+    def _shift(self, fields: memoryview, _values: memoryview, _count: int) -> int:
+        return self._supervisor.shift(fields[1], fields[2])
 
     def _set_parameter(self, fields: memoryview, _values: memoryview, _count: int) -> int:
         parameter, value = fields[1], fields[2]

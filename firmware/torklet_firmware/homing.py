@@ -1,6 +1,6 @@
 """How joints without absolute feedback learn where they are: one at a time, when first armed."""
 
-from torklet_firmware import pd
+from torklet_firmware import limits, pd
 from torklet_protocol.viper import const
 
 TYPE_CHECKING = False
@@ -81,6 +81,16 @@ class Homing:
         joints.homed[joint] = 1
         state[_CURRENT] += 1
         return FOUND
+
+    def shift(self, joint: int, amount: int) -> bool:
+        """Add to a joint's position. False for one with absolute feedback, which has no home."""
+        position = self._joints.position
+        for record in self._records:
+            if record[JOINT] == joint:
+                most = limits.FARTHEST
+                position[joint] = max(-most, min(most, position[joint] + amount))
+                return True
+        return False
 
     def abandon(self) -> None:
         """End the search in progress. It starts afresh at the next arming."""

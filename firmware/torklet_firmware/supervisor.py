@@ -107,6 +107,12 @@ class Supervisor:
         self.expect_setpoints(False)
         self._player.start(slot, passes)
 
+    def shift(self, joint: int, amount: int) -> int:
+        """Correct where a homed joint is taken to be. Its target stays, so it makes up the rest."""
+        return self.refusal() or (
+            codes.DONE if self._homing.shift(joint, amount) else codes.OUT_OF_RANGE
+        )
+
     def halt(self) -> None:
         """Stay armed, and keep every joint where its target is."""
         self._player.stop()

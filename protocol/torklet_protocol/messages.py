@@ -28,6 +28,7 @@ STOP = const(0x2C)
 ABORT = const(0x2D)
 CAPTURE = const(0x2E)
 FETCH = const(0x2F)
+SHIFT = const(0x30)
 # Board to host.
 WELCOME = const(0x80)
 DESCRIPTION = const(0x81)
@@ -63,6 +64,7 @@ MESSAGES = {
     ABORT: ("abort", "request:u8", ""),
     CAPTURE: ("capture", "request:u8 offset_words:i32 words:i32 ticks:i32 when_playing:u8", ""),
     FETCH: ("fetch", "request:u8 offset:i32 most_bytes:u16", ""),
+    SHIFT: ("shift", "request:u8 joint:u8 amount:i32", ""),
     WELCOME: (
         "welcome",
         "request:u8 version:u8 boot_id:i32 window_bytes:u16 description_bytes:u16 "

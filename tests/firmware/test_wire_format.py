@@ -36,6 +36,7 @@ EXAMPLES = {
     "abort": "c02d07c223dccb9c19c1",
     "capture": "c02e07c22388a9cbed88a9cbed88a9cbedc223ff2c5d31c1",
     "fetch": "c02f07c22388a9cbedc2e0c2e1962e5728c1",
+    "shift": "c03007c223c22388a9cbed9fd28decc1",
     "welcome": "c08007c223c22388a9cbedc2e0c2e1c2e0c2e188a9cbed88a9cbed8e7e687ac1",
     "description": "c08107c223c223c223a6ea1167c1",
     "ack": "c08207c223c22350b57fd1c1",

@@ -3,7 +3,7 @@
 import math
 import struct
 
-from torklet_firmware import playback, writable
+from torklet_firmware import pd, playback, writable
 from torklet_protocol import codes
 
 TYPE_CHECKING = False
@@ -28,6 +28,8 @@ class Handle:
         }
         self._channels = {name: 4 * at for at, name in enumerate(settings["channels"])}
         self._trajectories = settings["trajectories"]
+        self._effort_limited = settings["effort_limited"]
+        self._gains = robot.memory["pd"]
         self._robot = robot
         self._words = robot.memory.words
         self._logged = robot.memory["controller_channels"]
@@ -55,6 +57,17 @@ class Handle:
         self._write(self._corrections, (position, velocity, feedforward))
         self._robot.player.state[playback.CORRECTED] = 1
 
+    def limit_effort(self, effort: "dict[str, float]") -> None:
+        for name, joint, steps in self._in_steps(effort, codes.FEEDFORWARD, "effort limit"):
+            if name not in self._effort_limited:
+                raise ValueError(f"the actuator of {name} cannot limit its effort")
+            self._gains[joint * pd.RECORD + pd.MAX_EFFORT] = max(0, min(pd.FULL_EFFORT, steps))
+
+    def shift(self, position: "dict[str, float]") -> None:
+        for name, joint, steps in self._in_steps(position, codes.POSITION, "shift"):
+            if self._robot.supervisor.shift(joint, steps) == codes.OUT_OF_RANGE:
+                raise ValueError(f"{name} has no home, so its position cannot be shifted")
+
     def play(self, trajectory: str, *, repeat: "bool | int | None" = None) -> None:
         if trajectory not in self._trajectories:
             known = ", ".join(self._trajectories) or "none"
@@ -75,6 +88,22 @@ class Handle:
             if name not in self._channels:
                 raise ValueError(f"{name} is not in CHANNELS; declare it there with its unit")
             struct.pack_into("<f", self._logged, self._channels[name], values[name])
+
+    def _in_steps(
+        self, by_joint: "dict[str, float]", field: int, what: str
+    ) -> "list[tuple[str, int, int]]":
+        """Each joint's name and number, and its value on the scale of a set-point's field."""
+        if not isinstance(by_joint, dict):
+            raise TypeError(f"give each {what} by joint, as in {{'arm': 0.5}}")
+        found = []
+        for name, value in by_joint.items():
+            if name not in self._joints:
+                raise ValueError(f"there is no joint {name}; these are: {', '.join(self.joints)}")
+            if not math.isfinite(value):
+                raise ValueError(f"the {what} of {name} is {value}")
+            joint, _, scales = self._joints[name]
+            found.append((name, joint, round(max(-_LARGEST, min(_LARGEST, value / scales[field])))))
+        return found
 
     def _write(self, table: memoryview, given: "tuple[ByJoint, ...]") -> None:
         """A named joint's velocity and feed-forward are zero if left out, as in a set-point."""

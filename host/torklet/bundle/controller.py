@@ -70,6 +70,11 @@ def controller_settings(
         "live": [[live.name, live.scale] for live in live_parameters(robot)],
         "channels": list(robot.controller.channels),
         "joints": [[joint.name, joint.control == "velocity", joint.scales] for joint in joints],
+        "effort_limited": [
+            name
+            for name, joint in robot.settings.joints.items()
+            if "max_effort" in joint.actuator.tunables()
+        ],
         "trajectories": {
             entry.name: [slot, entry.passes] for slot, entry in enumerate(trajectories)
         },

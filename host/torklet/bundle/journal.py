@@ -55,8 +55,10 @@ def add_journal(image: Image, settings: Settings, channels: list[Channel]) -> No
     if "controller" in image.blocks:
         stepped = block("demand_position", "demand_velocity", "demand_effort", "target", "power")
         stepped += block("corrections", "playback", "supervisor")
-        for term in (pd.KP, pd.KD):
-            stepped += block("pd")[term + pd.GAIN :: pd.RECORD]
+        for word in (pd.KP + pd.GAIN, pd.KD + pd.GAIN, pd.MAX_EFFORT):
+            stepped += block("pd")[word :: pd.RECORD]
+        positions = zip(block("position"), settings.joints.values(), strict=True)
+        stepped += [at for at, joint in positions if joint.home]
 
     watched = inputs + outputs + stepped
     ends = {

@@ -1,23 +1,29 @@
 """What a controller on the host commands. It never waits, since it runs inside the link's pump."""
 
 import math
+from collections.abc import Collection, Mapping
 from typing import Any
 
+from torklet import formats
 from torklet.errors import InputError, suggest
 from torklet.link.exchange import Request
 from torklet.link.session import Session
-from torklet.runs.setpoints import ByJoint, setpoint_messages
+from torklet.runs.setpoints import ByJoint, setpoint_messages, to_steps
 from torklet_protocol import codes, messages
 
 
 class Handle:
     """The twin of `torklet_firmware.user.handle.Handle`."""
 
-    def __init__(self, session: Session, params: dict[str, Any], channels: list[str]) -> None:
+    def __init__(
+        self, session: Session, params: dict[str, Any], channels: list[str], homed: Collection[str]
+    ) -> None:
         self.params = params
         self.joints = [joint.name for joint in session.description.joints]
         self._session = session
         self._logged = dict.fromkeys(channels, math.nan)
+        self._homed = homed
+        self._limit_requests: dict[str, Request] = {}
         self._has_streamed = False
         self._request: Request | None = None
         self._answered_s = -math.inf
@@ -38,6 +44,28 @@ class Handle:
         self, position: ByJoint = None, *, velocity: ByJoint = None, feedforward: ByJoint = None
     ) -> None:
         self._stream((position, velocity, feedforward), codes.AS_CORRECTIONS)
+
+    def limit_effort(self, effort: Mapping[str, float]) -> None:
+        exchange, parameters = self._session.exchange, self._session.description.parameters
+        names = [parameter.name for parameter in parameters]
+        for joint, steps in self._in_steps(effort, codes.FEEDFORWARD, "effort limit").items():
+            if (name := f"joints.{joint}.max_effort") not in names:
+                raise InputError(f"The actuator of {joint} cannot limit its effort.")
+            fields: dict[str, Any] = {
+                "parameter": names.index(name),
+                "value": max(0, min(round(1 / formats.EFFORT_SHARE), steps)),
+            }
+            # Requests go one at a time, so a limit for every step would pile up.
+            last = self._limit_requests.get(joint)
+            if not (last and exchange.amend(last, **fields)):
+                self._limit_requests[joint] = exchange.submit(messages.SET_PARAMETER, **fields)
+
+    def shift(self, position: Mapping[str, float]) -> None:
+        for joint, steps in self._in_steps(position, codes.POSITION, "shift").items():
+            if joint not in self._homed:
+                raise InputError(f"{joint} has no home, so its position cannot be shifted.")
+            index = self.joints.index(joint)
+            self._session.exchange.submit(messages.SHIFT, joint=index, amount=steps)
 
     def play(self, trajectory: str, *, repeat: bool | int | None = None) -> None:
         held = self._session.description.trajectories
@@ -69,6 +97,18 @@ class Handle:
             if name not in self._logged:
                 raise InputError(f"{name} is not in CHANNELS. Declare it there with its unit.")
             self._logged[name] = float(value)
+
+    def _in_steps(self, by_joint: Mapping[str, float], field: int, what: str) -> dict[str, int]:
+        if not isinstance(by_joint, Mapping):
+            raise InputError(f"Give each {what} by joint, as in {{'arm': 0.5}}.")
+        scales = {joint.name: joint.scales[field] for joint in self._session.description.joints}
+        for name in by_joint:
+            if name not in scales:
+                raise InputError(f"There is no joint {name!r}. {suggest(str(name), self.joints)}")
+        return {
+            name: to_steps(value, scales[name], f"The {what} of {name}")
+            for name, value in by_joint.items()
+        }
 
     def _stream(self, given: tuple[ByJoint, ...], flag: int) -> None:
         for fields in setpoint_messages(self._session.description.joints, given):

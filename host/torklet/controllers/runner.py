@@ -38,7 +38,8 @@ class HostRunner(Listener):
         self._session = session
         self._folder = robot.folder
         self._class = load_controller_class(robot.folder)
-        self._handle = Handle(session, self.params, list(channels))
+        homed = [name for name, joint in robot.settings.joints.items() if joint.home]
+        self._handle = Handle(session, self.params, list(channels), homed)
         self._controller: Any = None
         self._is_running = False
         self._first_tick = self._step = 0

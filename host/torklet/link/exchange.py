@@ -69,6 +69,13 @@ class Exchange:
         self._requests.append(request)
         return request
 
+    def amend(self, request: Request, **fields: Any) -> bool:
+        """Give a request new fields, in its place in the queue. False once it has been sent."""
+        if request.sent_s > -math.inf or request not in self._requests:
+            return False
+        request.payload = wire.build(request.message, request=request.number, **fields)
+        return True
+
     def is_waiting(self, request: Request) -> bool:
         return request in self._requests
 
