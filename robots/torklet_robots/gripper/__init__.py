@@ -1,0 +1,1 @@
+"""A thumb on a rail, which pinches cloth against a plate."""
