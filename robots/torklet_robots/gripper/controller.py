@@ -17,9 +17,9 @@ CHANNELS = {"phase": "", "force": "N", "table": "", "rail_error": "m"}
 
 HOMING, PLACING, WAITING, CLOSING, SQUEEZING = range(5)
 
-GRASP_POSE = (0.16, 0.0, 0.008, 1.0)  # of the pad's centre, 8 mm from the plate with a tab between
 OPEN_RAD = 0.15  # of the proximal joint, either side of the grasp
-CLOSING_RAD_S = 0.25
+CLOSING_RAD_S = 0.3
+NEAR_RAD, NEAR_RAD_S = 0.03, 0.08  # the rotor's momentum strikes a rigid tab with 40 N per rad/s
 CLOSING_TORQUE = 0.25  # enough for friction and gravity, and under 3 N at the pad
 FULL_TORQUE = 4.1
 TOUCH_N = 0.5
@@ -43,18 +43,21 @@ class Controller:
         self._robot = robot
         self._sequence = self._run()
         self._air_pa = math.nan
+        self._is_on_table = False
         self._tare_n = (0.0, 0.0)
 
     def step(self, state: "Any", tick: int, dt: float) -> None:
         self._state, self._dt = state, dt
-        self._is_on_table = state["sensors.tube"] - self._air_pa > TABLE_PA
-        self._force_n = self._normal_force_n()
+        rise_pa = state["sensors.tube"] - self._air_pa
+        if not math.isnan(rise_pa):  # a tube pressed beyond the sensor's range gives no reading
+            self._is_on_table = rise_pa > TABLE_PA
+        self._force_n, self._shear_n = self._pad_forces_n()
         next(self._sequence)
         self._robot.log(force=self._force_n, table=self._is_on_table)
 
     def _run(self) -> "Iterator[None]":
         robot = self._robot
-        rail, swivel, proximal, distal = thumb.inverse(GRASP_POSE)
+        rail, swivel, proximal, distal = thumb.inverse(thumb.GRASP_POSE)
         robot.log(phase=HOMING)
         robot.limit_effort({"proximal": FULL_TORQUE})  # the last grasp's limit outlasts it
         robot.move({"swivel": swivel, "proximal": proximal + OPEN_RAD, "distal": distal})
@@ -75,7 +78,7 @@ class Controller:
         robot.limit_effort({"proximal": CLOSING_TORQUE})
         angle = proximal + OPEN_RAD
         while self._force_n < TOUCH_N and angle > proximal - OPEN_RAD:
-            angle -= CLOSING_RAD_S * self._dt
+            angle -= (CLOSING_RAD_S if angle > proximal + NEAR_RAD else NEAR_RAD_S) * self._dt
             robot.move({"proximal": angle})
             yield
 
@@ -110,24 +113,27 @@ class Controller:
         return float(range_m - RANGE_AT_HOME_M - self._state["rail.position"])
 
     def _squeeze(self) -> "Iterator[None]":
-        """Statics give the torque. The fingertip trims it for friction, gravity and the load."""
+        """Statics give the torque. The fingertip trims it for friction and gravity."""
         robot, wanted_n, trim_n = self._robot, 0.0, 0.0
         while True:
             wanted_n = min(wanted_n + SQUEEZE_N_S * self._dt, robot.params["force"])
             trim_n += TRIM_PER_S * (wanted_n - self._force_n) * self._dt
             trim_n = max(-MOST_TRIM_N, min(MOST_TRIM_N, trim_n))
             posture = [self._state[name + ".position"] for name in thumb.JOINTS]
-            lever_m = thumb.jacobian(posture)[2][2]
-            robot.limit_effort({"proximal": lever_m * (wanted_n + trim_n)})
+            along_rail, _, out_of_plate, _ = thumb.jacobian(posture)
+            # A load that drags on the pad pries the thumb open, faster than the trim can follow.
+            torque = out_of_plate[2] * (wanted_n + trim_n) + along_rail[2] * self._shear_n
+            robot.limit_effort({"proximal": torque})
             yield
 
-    def _normal_force_n(self) -> float:
-        """The sensor's x is along the distal link, and its z along that link's axis."""
+    def _pad_forces_n(self) -> "tuple[float, float]":
+        """Out of the plate, and along it. The sensor's x is along the distal link."""
         state = self._state
         slope = state["proximal.position"] + state["distal.position"]
         along = state["sensors.force_x"] - self._tare_n[0]
         across = state["sensors.force_y"] - self._tare_n[1]
-        return float(along * math.sin(slope) + across * math.cos(slope))
+        sine, cosine = math.sin(slope), math.cos(slope)
+        return along * sine + across * cosine, along * cosine - across * sine
 
     def _average(self, channel: str, duration_s: float) -> "Generator[None, None, float]":
         total, count = 0.0, 0

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 JOINTS = ("rail", "swivel", "proximal", "distal")
 RANGES = ((0.0, 0.08), (0.35, 2.79), (-1.3, 1.3), (-2.0, 0.5))
 D1, A1, A2, A3 = 0.04, 0.03, 0.06, 0.07  # Denavit-Hartenberg lengths, m
+GRASP_POSE = (0.16, 0.0, 0.008, 1.0)  # of the pad's centre, 8 mm from the plate with a tab between
 
 _ROUNDING = 1e-12
 
@@ -42,9 +43,11 @@ def jacobian(posture: "Sequence[float]") -> "tuple[Four, Four, Four, Four]":
 
 def branches(pose: "Sequence[float]") -> "list[Four]":
     """Every posture that gives the pose, whatever the joints' ranges: four, two or none."""
+    if not all(math.isfinite(part) for part in pose):
+        return []
     x, y, z, pitch = pose
     lift = (z - D1 + A3 * math.sin(pitch)) / A2
-    if not abs(lift) <= 1 + _ROUNDING:
+    if abs(lift) > 1 + _ROUNDING:
         return []
     postures = []
     outward = math.asin(_clamped(lift))
