@@ -19,7 +19,7 @@ BEST, BUILT, EQUAL = (0.035, 0.06), (0.04, 0.055), (0.05, 0.05)
 Hop = namedtuple("Hop", "lift_m gap_m")
 
 
-@pytest.mark.parametrize("robot", ["foldbot", "pendulum"])
+@pytest.mark.parametrize("robot", ["flexjoint", "foldbot", "pendulum"])
 def test_a_study_uses_only_the_public_api(robot):
     used = set()
     for path in bundled_robots()[robot].glob("*.py"):
@@ -32,7 +32,7 @@ def test_a_study_uses_only_the_public_api(robot):
                 case ast.Attribute(ast.Name("torklet"), name):
                     used.add(f"torklet.{name}")
     ours = {name for name in used if name.startswith("torklet")}
-    assert "torklet.sweep" in ours
+    assert ours & {"torklet.sweep", "torklet.simulate"}
     ours = {name for name in ours if not name.startswith(f"torklet_robots.{robot}.")}
     assert ours <= {"torklet", *(f"torklet.{name}" for name in torklet.__all__)}
 

@@ -1,0 +1,92 @@
+"""Where does the joint resonate, and how far does a disturbance move the tip under the PID?"""
+
+import argparse
+import sys
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from scipy.signal import lsim
+
+import torklet
+from torklet_robots.flexjoint import linear
+from torklet_robots.flexjoint.metrics import measure
+
+FOLDER = Path(__file__).parent
+SETTINGS = tomllib.loads((FOLDER / "robot.toml").read_text(encoding="utf-8"))
+GAINS = [SETTINGS["joints"]["motor"][name] for name in ("kp", "ki", "kd")]
+STIFFNESSES = (100.0, 16.7)  # of the gearbox, linearised and at its softest
+
+
+def params_with(k1: float) -> dict[str, float]:
+    return {**SETTINGS["params"], "k1": k1}
+
+
+def tip_after_step_mm(log: torklet.Log, params: Mapping[str, float]) -> pd.DataFrame:
+    """Simulated, and by the linear model under an ideal PID, over the time since the step."""
+    table = log.table[log.table["truth.disturbance"] != 0]
+    times_s = (table["t"] - table["t"].iloc[0]).to_numpy()
+    torques = np.tile([params["motor_torque"], params["tip_torque"]], (len(times_s), 1))
+    _, outputs, _ = lsim(linear.under_pid(linear.state_space(params), *GAINS), torques, times_s)
+    tips_m = {"firmware": table["truth.tip"].to_numpy(), "linear model": outputs[:, 1]}
+    return 1000 * pd.DataFrame(tips_m, index=times_s)
+
+
+def plot_response(path: Path) -> None:
+    frequencies_hz = np.geomspace(1, 200, 800)
+    figure = Figure(figsize=(6, 4), layout="constrained")
+    panels = figure.subplots(2, sharex=True)
+    for k1 in STIFFNESSES:
+        plant = linear.state_space(params_with(k1))
+        s = 2j * np.pi * frequencies_hz[:, None, None]
+        gains = np.abs(plant.C @ np.linalg.solve(s * np.eye(8) - plant.A, plant.B))[:, :, 0]
+        for panel, gain in zip(panels, gains.T, strict=True):
+            (line,) = panel.loglog(frequencies_hz, gain, label=f"k1 = {k1:g} N·m/rad")
+            for mode_hz in linear.modes_hz(params_with(k1)):
+                panel.axvline(mode_hz, color=line.get_color(), linestyle=":", linewidth=0.8)
+    panels[0].set(ylabel="motor (rad/N·m)")
+    panels[1].set(ylabel="tip (m/N·m)", xlabel="frequency of the motor's torque (Hz)")
+    panels[1].legend()
+    figure.savefig(path, dpi=100)
+
+
+def run(out: Path) -> pd.DataFrame:
+    out.mkdir(parents=True, exist_ok=True)
+    plot_response(out / "flexjoint-response.png")
+    figure = Figure(figsize=(6, 4), layout="constrained")
+    panels, results = figure.subplots(len(STIFFNESSES), sharex=True), {}
+    for k1, panel in zip(STIFFNESSES, panels, strict=True):
+        log = torklet.simulate(torklet.load_robot(FOLDER, {"params.k1": k1}))
+        tip_mm = tip_after_step_mm(log, params_with(k1))
+        modes_hz = linear.modes_hz(params_with(k1))
+        results[k1] = {
+            **{f"mode_{at}_hz": it for at, it in enumerate(modes_hz, 1)},
+            **measure(log),
+            "linear_peak_to_peak_mm": np.ptp(tip_mm["linear model"]),
+            "rms_from_linear_mm": np.sqrt(np.mean(np.diff(tip_mm) ** 2)),
+        }
+        panel.plot(tip_mm["firmware"], label="firmware")
+        panel.plot(tip_mm["linear model"], "--", linewidth=1, label="linear model")
+        panel.set(title=f"k1 = {k1:g} N·m/rad", ylabel="tip (mm)")
+    panels[0].legend()
+    panels[-1].set(xlabel="time since the step (s)")
+    figure.savefig(out / "flexjoint-disturbance.png", dpi=100)
+    return pd.DataFrame(results).rename_axis(columns="k1")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path("flexjoint-study"), metavar="DIR")
+    try:
+        print(run(parser.parse_args().out).to_string(float_format="{:.3f}".format))
+    except (torklet.TorkletError, OSError) as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit("Interrupted.")
+
+
+if __name__ == "__main__":
+    main()
