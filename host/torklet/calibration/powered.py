@@ -36,7 +36,8 @@ def check_motor(bench: Bench, name: str) -> None:
         f" {_PUSH_S:g} s and with {_EFFORT_SHARES[-1]:.0%} of its effort at most?"
     )
     # With no gains there is no loop, so a motor that is the wrong way round cannot run away.
-    open_loop = dict.fromkeys(GAINS, 0.0) | _FREE | {"safe_action": "brake"}
+    # A nudge that moves nothing is a finding here, and no fault.
+    open_loop = dict.fromkeys(GAINS, 0.0) | _FREE | {"safe_action": "brake", "breakaway": False}
     board = _ready(bench, name, joint.model_copy(update=open_loop))
     least_move = Ruler.of(joint).least_move
     moves: dict[int, float] = {}
