@@ -74,7 +74,8 @@ class Chain:
         return rate
 
     def mass_matrix(self, q: ArrayLike) -> Array:
-        return spatial.mass_matrix(*self._place(q)[1:]) + np.diag(self._rotors)
+        matrix: Array = spatial.mass_matrix(*self._place(q)[1:]) + np.diag(self._rotors)
+        return matrix
 
     def coriolis_matrix(self, q: ArrayLike, qd: ArrayLike) -> Array:
         """The C for which dM/dt - 2C is skew-symmetric."""
@@ -87,7 +88,9 @@ class Chain:
 
     def inverse_dynamics(self, q: ArrayLike, qd: ArrayLike, qdd: ArrayLike) -> Array:
         qd, qdd = self._per_joint(qd, "qd"), self._per_joint(qdd, "qdd")
-        return spatial.newton_euler(*self._place(q)[1:], qd, qdd, _GRAVITY) + self._rotors * qdd
+        efforts = spatial.newton_euler(*self._place(q)[1:], qd, qdd, _GRAVITY)
+        efforts += self._rotors * qdd
+        return efforts
 
     def inverse_kinematics(self, target: ArrayLike, guess: ArrayLike) -> Array:
         """Joint positions within their ranges that put the tool at a pose, or at a point.
