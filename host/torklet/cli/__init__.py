@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from torklet.cli import bringup, calibrate, check, compare, data, fit, new, running, sweep
+from torklet.cli import bringup, calibrate, check, compare, data, fit, new, ros, running, sweep
 from torklet.cli.terminal import complain, show_warning
 from torklet.errors import InputError, TorkletError
 
@@ -33,6 +33,7 @@ for command in (
     fit.fit,
     sweep.sweep,
     sweep.optimise,
+    ros.ros,
 ):
     app.command()(command)
 

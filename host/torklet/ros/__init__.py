@@ -1,0 +1,1 @@
+"""The ROS 2 bridge. It speaks DDS through Cyclone, so it needs no ROS install."""
