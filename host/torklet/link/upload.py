@@ -68,9 +68,7 @@ class Upload(Listener):
             columns=bytes(self._frames.columns),
         )
         self._session.uploaded_words = self._capacity * len(self._frames.columns)
-        wanted = self._capacity
-        if self.is_streamed:
-            wanted = min(wanted, 2 * self._frames.rate_hz)
+        wanted = self._least_lead() if self.is_streamed else self._capacity
         while self._sent < wanted:
             self._session.command(messages.WRITE_TRAJECTORY, **self._next_chunk(wanted))
 
@@ -82,10 +80,15 @@ class Upload(Listener):
             if wire.parse(messages.ACK, self._request.answer.payload).result != codes.DONE:
                 self._total = self._sent  # the board will report that it starved
             self._request = None
-        room = session.status.frame + self._capacity
+        # A capture records each chunk, so filling the ring in a rush would fill the capture too.
+        lead = self._least_lead() if session.captured_words else self._capacity
+        room = session.status.frame + lead
         if self._sent < self._total and room >= min(self._sent + self._chunk_frames(), self._total):
             chunk = self._next_chunk(self._total)
             self._request = session.exchange.submit(messages.WRITE_TRAJECTORY, **chunk)
+
+    def _least_lead(self) -> int:
+        return min(self._capacity, max(2 * self._frames.rate_hz, 2 * self._chunk_frames()))
 
     def _chunk_frames(self) -> int:
         return max(1, _CHUNK_WORDS // len(self._frames.columns))
