@@ -103,7 +103,7 @@ def test_a_robot_with_weak_motors_scores_nothing():
 @pytest.mark.slow
 def test_the_study_draws_its_figures(tmp_path, capsys):
     (tmp_path / "climber-work.png").write_text("earlier")
-    study.main([study.Stage.CLIMB], tmp_path)
+    study.climb(tmp_path)
     assert (tmp_path / "climber-work.1.png").read_text() == "earlier"
     figures.generations(np.array([[0.5, np.nan]]), 0.4, 0.6, tmp_path / "generations.png")
     assert "4 jumps" in capsys.readouterr().out

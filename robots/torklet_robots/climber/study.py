@@ -1,36 +1,23 @@
 """Regenerates the climber's figures and numbers: `python -m torklet_robots.climber.study`."""
 
-import itertools
-import subprocess
-import sys
-from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import joblib
 import pandas as pd
-import typer
 from rich.progress import track
 
 import torklet
 from torklet_robots.climber import figures
 from torklet_robots.climber.metrics import measure
 from torklet_robots.climber.model import JOINTS
+from torklet_robots.stages import film, run_stages, vacated
 
 ROBOT = Path(__file__).parent
 SCATTER, SEEDS = 0.05, range(30)  # the tuning draws its robots from a generator of its own
 CODESIGN_GENERATIONS, TUNING_GENERATIONS = 10, 80
 FAIR_SPEED_M_S = 0.30
-
-
-class Stage(StrEnum):
-    CLIMB = "climb"
-    SCATTER = "scatter"
-    VIDEO = "video"
-    PLAN = "plan"
-    CODESIGN = "codesign"
-    TUNE = "tune"
 
 
 def climb(out: Path) -> None:
@@ -40,14 +27,14 @@ def climb(out: Path) -> None:
     for joint in JOINTS:
         ours, theirs = metrics[f"{joint}_work_j"], figures.PAPER_WORK_J[joint]
         print(f"  {joint}: {ours:.2f} J a jump; the paper has {theirs:.2f} J")
-    figures.tracking(log, _vacated(out / "climber-tracking.png"))
-    figures.forces(log, _vacated(out / "climber-forces.png"))
-    figures.work(metrics, _vacated(out / "climber-work.png"))
+    figures.tracking(log, vacated(out / "climber-tracking.png"))
+    figures.forces(log, vacated(out / "climber-forces.png"))
+    figures.work(metrics, vacated(out / "climber-work.png"))
 
 
 def scatter(out: Path) -> None:
     runs = scattered_runs()
-    runs.to_csv(_vacated(out / "scatter.csv"), index_label="seed")
+    runs.to_csv(vacated(out / "scatter.csv"), index_label="seed")
     speeds = runs["speed_m_s"][runs["hangs_on"]]
     print(
         f"scatter: of {len(runs)} robots, {(runs['jumps'] > 0).sum()} catch the first jump and"
@@ -66,17 +53,15 @@ def _scattered_run(seed: int) -> dict[str, Any]:
 
 
 def video(out: Path) -> None:
-    files = [f"--out={out / 'climber.mcap'}", f"--video={out / 'climber.mp4'}"]
-    sys.stdout.flush()
-    if subprocess.run([sys.executable, "-m", "torklet", "sim", str(ROBOT), *files]).returncode:
-        raise torklet.TorkletError("There is no video; the reason is above.")
+    film(ROBOT, out / "climber.mp4")
 
 
 def plan(out: Path) -> None:
+    _require_planning()
     from torklet_robots.climber.planner import plan_jump
 
     jump = plan_jump()
-    jump.table().to_csv(_vacated(out / "plan.csv"), index=False)
+    jump.table().to_csv(vacated(out / "plan.csv"), index=False)
     print(
         f"plan: {jump.speed_m_s:.3f} m/s, a jump every {jump.period_s:.3f} s,"
         f" {jump.flight_acceleration():.3f} m/s² in flight"
@@ -84,6 +69,7 @@ def plan(out: Path) -> None:
 
 
 def codesign(out: Path) -> None:
+    _require_planning()
     from torklet_robots.climber import codesign
 
     result = codesign.codesign(CODESIGN_GENERATIONS)
@@ -92,47 +78,28 @@ def codesign(out: Path) -> None:
     print("  lengths (mm):", *(f"{link.length_m * 1e3:.0f}" for link in result.best.links))
     print("  masses (g):", *(f"{link.mass_kg * 1e3:.0f}" for link in result.best.links[:-1]))
     figures.generations(
-        result.coarse_speeds_m_s, equal, best, _vacated(out / "climber-codesign.png")
+        result.coarse_speeds_m_s, equal, best, vacated(out / "climber-codesign.png")
     )
 
 
 def tune(out: Path) -> None:
+    _require_planning()
     from torklet_robots.climber import tuning
 
     search = tuning.tune(tuning.first_table(), TUNING_GENERATIONS, seed=0)
     *_, (score, tuned) = track(search, "Tuning", TUNING_GENERATIONS)
-    tuned.to_csv(_vacated(out / "climb.csv"), index=False)
+    tuned.to_csv(vacated(out / "climb.csv"), index=False)
     print(f"tune: wrote {out / 'climb.csv'}, with a score of {score:.3f}")
 
 
-def _vacated(path: Path) -> Path:
-    """`path`, after giving a number to any file that is there."""
-    if path.exists():
-        names = (path.with_suffix(f".{number}{path.suffix}") for number in itertools.count(1))
-        path.rename(next(name for name in names if not name.exists()))
-    return path
+def _require_planning() -> None:
+    if not (find_spec("casadi") and find_spec("cma")):
+        raise torklet.InputError(
+            'Planning needs casadi and cma. In Torklet\'s folder, run: pip install ".[plan]"'
+        )
 
 
-def main(
-    stages: Annotated[list[Stage] | None, typer.Argument(help="By default, all of them.")] = None,
-    out: Annotated[Path, typer.Option(help="The folder to write to.")] = Path("climber-study"),
-) -> None:
-    """Regenerate the climber's figures and numbers."""
-    actions = dict(zip(Stage, (climb, scatter, video, plan, codesign, tune), strict=True))
-    stages = stages or list(Stage)
-    plans = {Stage.PLAN, Stage.CODESIGN, Stage.TUNE} & set(stages)
-    if plans and not (find_spec("casadi") and find_spec("cma")):
-        sys.exit('Planning needs casadi and cma. In Torklet\'s folder, run: pip install ".[plan]"')
-    if Stage.VIDEO in stages and not find_spec("imageio_ffmpeg"):
-        print('No video: in Torklet\'s folder, run pip install ".[video]"')
-        stages = [stage for stage in stages if stage != Stage.VIDEO]
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        for stage in stages:
-            actions[stage](out)
-    except (torklet.TorkletError, OSError) as error:
-        sys.exit(str(error))
-
+STAGES = (climb, scatter, video, plan, codesign, tune)
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_stages("climber", STAGES)

@@ -1,7 +1,5 @@
 """Where does the joint resonate, and how far does a disturbance move the tip under the PID?"""
 
-import argparse
-import sys
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,6 +12,7 @@ from scipy.signal import lsim
 import torklet
 from torklet_robots.flexjoint import linear
 from torklet_robots.flexjoint.metrics import measure
+from torklet_robots.stages import run_stages
 
 FOLDER = Path(__file__).parent
 SETTINGS = tomllib.loads((FOLDER / "robot.toml").read_text(encoding="utf-8"))
@@ -77,16 +76,9 @@ def run(out: Path) -> pd.DataFrame:
     return pd.DataFrame(results).rename_axis(columns="k1")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=Path("flexjoint-study"), metavar="DIR")
-    try:
-        print(run(parser.parse_args().out).to_string(float_format="{:.3f}".format))
-    except (torklet.TorkletError, OSError) as error:
-        sys.exit(str(error))
-    except KeyboardInterrupt:
-        sys.exit("Interrupted.")
+def report(out: Path) -> None:
+    print(run(out).to_string(float_format="{:.3f}".format))
 
 
 if __name__ == "__main__":
-    main()
+    run_stages("flexjoint", [report])

@@ -115,6 +115,8 @@ _PAD = f"""
       rgba="0.1 0.1 0.1 1"/>"""
 
 # Elliptic cones and the no-slip pass stop the creep that MuJoCo's soft friction otherwise has.
+# The grip has MuJoCo's usual softness, as a rubber pad would; a stiffer one rattles at lift-off.
+# The weight slides freely on the floor, or it would lean until lifted and then knock on the plate.
 _SECTIONS = f"""
 <option cone="elliptic" impratio="10" noslip_iterations="3"/>
 <statistic center="0 0 0.17" extent="0.3"/>
@@ -124,7 +126,7 @@ _SECTIONS = f"""
     <geom type="box" contype="0" conaffinity="0" mass="0" rgba="0.75 0.77 0.8 1"/>
   </default>
   <default class="grip">
-    <pair friction="{FRICTION} {FRICTION} 0 0 0" solref="0.005 1" solimp="0.95 0.99 0.001"/>
+    <pair friction="{FRICTION} {FRICTION} 0 0 0" solref="0.02 1"/>
   </default>
 </default>
 <contact>
@@ -132,6 +134,6 @@ _SECTIONS = f"""
   <pair class="grip" geom1="pad" geom2="plate"/>
   <pair class="grip" geom1="plate" geom2="tab"/>
   <pair geom1="tube" geom2="table" condim="1"/>
-  <pair geom1="floor" geom2="weight" solref="0.005 1"/>
+  <pair geom1="floor" geom2="weight" condim="1" solref="0.005 1"/>
 </contact>
 <sensor><force name="fingertip" site="tool"/></sensor>"""

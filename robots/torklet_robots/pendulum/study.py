@@ -1,13 +1,12 @@
 """How closely does the pendulum follow its sine, and which gains follow it best?"""
 
-import argparse
-import sys
 from importlib.util import find_spec
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 import torklet
+from torklet_robots.stages import run_stages
 
 FOLDER = Path(__file__).parent
 KP, KD = "joints.arm.kp", "joints.arm.kd"
@@ -28,7 +27,7 @@ def plot_tracking(log: torklet.Log, path: Path) -> None:
     figure.savefig(path, dpi=100)
 
 
-def run(out: Path) -> None:
+def gains(out: Path) -> None:
     vary = {KP: "4:28:8", KD: [0.05, 0.25, 0.45, 0.65]}
     table = torklet.sweep(FOLDER, vary, duration_s=DURATION_S, out=out / "pendulum-gains.csv")
     print(table.drop(columns="reason").to_string(index=False))
@@ -48,16 +47,5 @@ def run(out: Path) -> None:
     print("The best that CMA-ES finds:", found.head(1).to_string(index=False), sep="\n")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=Path("pendulum-study"), metavar="DIR")
-    try:
-        run(parser.parse_args().out)
-    except torklet.TorkletError as error:
-        sys.exit(str(error))
-    except KeyboardInterrupt:
-        sys.exit("Interrupted. The same command resumes.")
-
-
 if __name__ == "__main__":
-    main()
+    run_stages("pendulum", [gains])

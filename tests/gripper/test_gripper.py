@@ -1,0 +1,85 @@
+"""The gripper, through the firmware."""
+
+import pandas as pd
+import pytest
+from pytest import approx
+
+import torklet
+from tests.end_to_end.robots import texts
+from torklet_robots.gripper import study
+from torklet_robots.gripper.metrics import measure
+from torklet_robots.stages import run_stages
+
+
+@pytest.fixture(scope="module")
+def log():
+    """The rail starts 8 mm from the board's guess, and then loses 1,000 steps: 2.5 mm."""
+    robot = torklet.load_robot("gripper", {"params.rail_start": 0.032})
+    return torklet.simulate(robot, duration_s=4.6, faults=["lost-steps@0,steps=1000"])
+
+
+def test_ranging_homes_the_rail_and_removes_lost_steps(log):
+    table = log.table
+    error_m = table["truth.rail.position"] - table["rail.position"]
+    homed = table.index[table["controller.phase"] == 1][1]
+    assert error_m.iloc[0] == approx(-0.008, abs=1e-4)
+    assert error_m[homed] == approx(0, abs=7e-4)
+    assert error_m[homed:].min() == approx(-0.0025, abs=7e-4)
+    assert table["controller.rail_error"].min() == approx(error_m[homed:].min(), abs=7e-4)
+    assert measure(log)["rail_error_m"] == approx(0, abs=7e-4)
+
+
+def test_the_loop_never_pauses_for_ranging(log):
+    table = log.table
+    assert table["t"].diff().max() <= 1 / 200
+    assert (table["tick"].diff().dropna() == 1).all()
+    assert table[["loop.overruns", "loop.bus_errors", "loop.stale"]].max().max() == 0
+    assert (table["sensors.range"].diff() != 0).sum() > 15 * table["t"].iloc[-1]
+
+
+def test_it_feels_the_table_and_then_grasps(log):
+    assert 0 <= measure(log)["table_delay_s"] < 0.1
+    assert log.table["truth.grasp_force"].iloc[-2] == approx(29, rel=0.1)
+    assert not texts(log, "fault")
+
+
+@pytest.mark.parametrize(("key", "value"), [("force", -1), ("load", "wet"), ("rail_start", 0.1)])
+def test_a_bad_parameter_is_refused(key, value):
+    with pytest.raises(torklet.InputError, match=f"params.{key}"):
+        torklet.simulate(torklet.load_robot("gripper", {f"params.{key}": value}))
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    run_stages("gripper", study.STAGES, [f"--out={folder}"])
+    return folder
+
+
+@pytest.fixture(scope="module")
+def grasps(out):
+    return pd.read_csv(out / "grasps.csv", index_col="asked_n")
+
+
+@pytest.mark.slow
+def test_the_study_draws_its_figures(out):
+    assert {it.name for it in out.glob("*.png")} == {"gripper-grasps.png", "gripper-ranging.png"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("asked_n", [5, 10, 17, 29])
+def test_the_force_is_within_a_tenth(grasps, asked_n):
+    extremes = grasps.loc[asked_n, ["least_force_n", "most_force_n"]]
+    assert list(extremes) == approx([asked_n] * 2, rel=0.1)
+    assert pd.isna(grasps["reason"][asked_n])
+
+
+@pytest.mark.slow
+def test_it_holds_the_load_at_29_newtons_and_drops_it_at_3(grasps):
+    held, dropped = grasps.loc[29], grasps.loc[3]
+    assert held.load_kg == dropped.load_kg == 1.05
+    assert held.held_s >= 20
+    assert held.slip_m < 0.002
+    assert dropped.held_s == 0
+    assert dropped.slip_m > 0.02
+    assert dropped.reason == "It dropped the load."
