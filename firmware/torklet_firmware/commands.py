@@ -176,6 +176,8 @@ class Commands:
         if streamed and not given:  # only a sign that the stream is alive
             self._supervisor.expect_setpoints(True)
             return codes.DONE
+        if streamed and given == codes.FOR_CONTROLLER:
+            return self._robot.pass_to_controller(values, count)
         table = self._corrections if given & codes.AS_CORRECTIONS else self._setpoints
         given &= ~codes.AS_CORRECTIONS
         each = writable.count_fields(given)

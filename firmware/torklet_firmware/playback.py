@@ -178,7 +178,9 @@ class Player:
             state[ACTIVITY] = codes.IDLE
             for column in range(state[_WIDTH]):
                 joint = state[COLUMNS + column] >> 2
-                joints.demand_velocity[joint] = joints.demand_effort[joint] = 0
+                joints.demand_velocity[joint] = 0
+                if state[CORRECTED] or state[COLUMNS + column] & 3 == _FEEDFORWARD:
+                    joints.demand_effort[joint] = 0
 
     @micropython.viper
     def update(self, elapsed_ticks: int) -> int:

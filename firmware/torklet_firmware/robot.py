@@ -175,6 +175,9 @@ class Robot:
         self.devices.recover()
         return self.start_devices()
 
+    def pass_to_controller(self, words: memoryview, count: int) -> int:
+        return self._controller.receive(words, count) if self._controller else codes.NOT_UNDERSTOOD
+
     def shut_down(self) -> None:
         """Leave the outputs safe with no loop to look after them."""
         self.supervisor.disarm()

@@ -26,6 +26,16 @@ def write_parameter(words: ptr32, parameters: ptr32, parameter: int, value: int)
 
 
 @micropython.viper
+def write_field(words: ptr32, setpoints: ptr32, joint: int, field: int, value: int, is_first: bool):
+    """Store one field of a set-point. Its first zeroes the joint's velocity and feed-forward."""
+    first = joint * _FIELDS
+    if is_first:
+        words[setpoints[(first + _VELOCITY) * RECORD + ADDRESS]] = 0
+        words[setpoints[(first + _FEEDFORWARD) * RECORD + ADDRESS]] = 0
+    write_parameter(words, setpoints, first + field, value)
+
+
+@micropython.viper
 def count_fields(fields: int) -> int:
     count = 0
     for field in range(_FIELDS):

@@ -1,6 +1,6 @@
 """Write a robot's controller once, run it in MuJoCo under MicroPython, and flash the same files.
 
-The names listed here are the public API; every other name in the package may change.
+The names listed here and in `torklet.kinematics` are the public API; every other may change.
 """
 
 import importlib

@@ -64,6 +64,7 @@ KP = const(3)
 KD = const(4)
 SETPOINT_FIELDS = const(5)
 AS_CORRECTIONS = const(0x80)  # with this bit, they are added to the trajectory that is playing
+FOR_CONTROLLER = const(0x40)  # alone: the values are floats for the board's controller to read
 
 # A trajectory column is joint * COLUMN_KINDS + kind: one of the first three fields, or this.
 POSITION_AND_SLOPE = const(3)  # a position whose slope is the velocity target

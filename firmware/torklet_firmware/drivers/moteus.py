@@ -4,7 +4,7 @@ The controller's units are turns and N·m. Here positions are Q20, speeds and to
 scales of its gains Q24.
 """
 
-from torklet_firmware import feedback, pd
+from torklet_firmware import deadline, feedback, pd
 from torklet_firmware.drivers.factors import scale
 from torklet_firmware.drivers.moteus_text import decode, get_float, new_line, put_float, seal
 from torklet_protocol.viper import const, micropython, new_bytes, ptr8, ptr32
@@ -35,7 +35,12 @@ _ALARM = const(19)
 _AWAITED = const(20)  # commands that have had no reply yet
 _IS_REPLYING = const(21)
 _SLACK = const(22)  # commands whose reply need not have begun by the next tick
-RECORD = const(23)
+EXTRAPOLATES = const(23)
+_LINE_US = const(24)
+_SPEED = const(25)  # as last reported
+_SAMPLED_US = const(26)  # when the last command reached the controller…
+_SAMPLED_BEFORE_US = const(27)  # …and the one before it
+RECORD = const(28)
 
 TURN_BITS = const(20)
 TORQUE_BITS = const(16)
@@ -52,6 +57,7 @@ FAULT_CODES = const(17)
 _QUERY = "1f01 1100 110f"  # position, velocity and torque as floats; the mode; the fault code
 REPLY_BYTES = const(20)
 _REPLY_POSITION = const(2)
+_REPLY_SPEED = const(6)
 _REPLY_TORQUE = const(10)
 _REPLY_MODE = const(16)
 _REPLY_FAULT = const(19)
@@ -72,6 +78,8 @@ _SPEED_BITS = const(16)
 _FULL_SCALE = const(1 << SCALE_BITS)
 _HALF_SPAN = const(1 << 29)
 _SPAN_MASK = const(0x3FFFFFFF)
+_LONGEST_AGE_US = const(8000)
+_US_PER_COUNT = const(1_000_000 >> (TURN_BITS - _SPEED_BITS))  # at the least speed
 _LONGEST_LINE = const(128)
 _LINE_FEED = const(0x0A)
 _RETURN = const(0x0D)
@@ -117,6 +125,10 @@ class Driver:
         words[_MAX_SILENT_TICKS] = patience_ticks - 2  # to be first, and name the cause
         line_us = len(self._drive_line) * 10_000_000 // self._bus.baud_rate
         words[_SLACK] = int(line_us > words[SPARE_US])
+        words[_LINE_US] = line_us
+        if words[EXTRAPOLATES]:
+            self._now_us = board.now_us
+            self._due_us = memory["deadline"][deadline.DUE_US :]
         words[_ALARM] = words[FIRST_ALARM] + SILENT
         self.recover()
 
@@ -141,6 +153,8 @@ class Driver:
         words = ptr32(self._words)
         if int(self._collect()):
             words[_SILENT_TICKS] = 0
+            if words[EXTRAPOLATES]:
+                self._extrapolate()
         elif words[_SILENT_TICKS] < words[_MAX_SILENT_TICKS]:
             words[_SILENT_TICKS] += 1
         else:
@@ -168,7 +182,25 @@ class Driver:
                 put_float(line, _TORQUE_AT, torque, TORQUE_BITS)
             seal(line, length)
         self._bus.send(line, length)
-        ptr32(words)[_AWAITED] += 1
+        record = ptr32(words)
+        record[_AWAITED] += 1
+        if record[EXTRAPOLATES]:
+            record[_SAMPLED_BEFORE_US] = record[_SAMPLED_US]
+            record[_SAMPLED_US] = (int(self._now_us()) + record[_LINE_US]) & _SPAN_MASK
+
+    @micropython.viper
+    def _extrapolate(self):
+        """Carry the count to when this tick was due: commands leave at uneven times."""
+        words = ptr32(self._words)
+        sampled_us = words[_SAMPLED_BEFORE_US if words[_AWAITED] else _SAMPLED_US]
+        age_us = ((ptr32(self._due_us)[0] - sampled_us + _HALF_SPAN) & _SPAN_MASK) - _HALF_SPAN
+        if age_us > _LONGEST_AGE_US or age_us < -_LONGEST_AGE_US:
+            return
+        whole = words[_SPEED] // _US_PER_COUNT
+        rest = words[_SPEED] - whole * _US_PER_COUNT
+        moved = whole * age_us + (rest * age_us + _US_PER_COUNT // 2) // _US_PER_COUNT
+        count = ptr32(self._count)
+        count[words[JOINT]] = (count[words[JOINT]] + moved) & COUNT_MASK
 
     @micropython.viper
     def _write_setpoint(self, joint: int):
@@ -237,6 +269,8 @@ class Driver:
         count = (position & COUNT_MASK >> (TURN_BITS - bits)) << (TURN_BITS - bits)
         ptr32(self._count)[joint] = (count + words[_WHOLE_TURNS]) & COUNT_MASK
         ptr32(self._fresh)[joint] = 1
+        if words[EXTRAPOLATES]:
+            words[_SPEED] = int(get_float(buffer, _REPLY_SPEED, _SPEED_BITS))
         torque = get_float(buffer, _REPLY_TORQUE, TORQUE_BITS)
         ptr32(self._measured_effort)[joint] = int(scale(torque, self._words, EFFORT_PER_TORQUE))
 

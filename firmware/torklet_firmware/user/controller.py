@@ -3,6 +3,7 @@
 import sys
 
 from torklet_firmware.user.handle import Handle
+from torklet_firmware.user.inbox import Inbox
 from torklet_firmware.user.state import State
 from torklet_protocol import codes
 from torklet_protocol.viper import const, micropython, ptr32
@@ -24,6 +25,8 @@ class Runner:
         self._words = robot.memory["controller"]
         self._handle = Handle(robot, settings)
         self._state = State(robot.memory, settings["state"])
+        inbox = settings.get("inbox")
+        self._inbox = Inbox(self._handle.received, *inbox) if inbox else None
         self._dt = self._words[PERIOD_TICKS] / robot.rate_hz
         self._live = settings["live"]  # each [name, scale]; a scale of None marks a switch
         self._live_words = robot.memory["controller_parameters"]
@@ -42,6 +45,11 @@ class Runner:
         """Each arming gets a new controller, so that nothing is left from the last run."""
         self._controller = None
         self._words[_WAIT_TICKS] = 0
+        if self._inbox:
+            self._inbox.empty()
+
+    def receive(self, words: memoryview, count: int) -> int:
+        return self._inbox.take(words, count) if self._inbox else codes.NOT_UNDERSTOOD
 
     @micropython.viper
     def update(self, elapsed_ticks: int):
@@ -58,6 +66,12 @@ class Runner:
         robot = self._robot
         if robot.supervisor.refusal():
             return  # it is homing, or this tick has found a fault
+        if inbox := self._inbox:
+            if inbox.is_overdue():
+                robot.supervisor.trip(codes.SETPOINTS_STOPPED)
+                return
+            if not inbox.received:
+                return
         try:
             if self._live and bytes(self._live_words) != self._seen_words:
                 self._take_parameters()

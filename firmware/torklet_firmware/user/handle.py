@@ -3,12 +3,13 @@
 import math
 import struct
 
-from torklet_firmware import pd, playback, writable
+from torklet_firmware import pd, playback
+from torklet_firmware.writable import write_field
 from torklet_protocol import codes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, NoReturn
 
     from torklet_firmware.robot import Robot
 
@@ -21,6 +22,7 @@ _LARGEST = 1e9  # in steps; the tables' own bounds are below it
 class Handle:
     def __init__(self, robot: "Robot", settings: "dict[str, Any]") -> None:
         self.params = settings["params"]
+        self.received: dict[str, Any] = {}  # from host_controller.py
         self.joints = [name for name, _, _ in settings["joints"]]
         self._joints = {
             name: (at, is_wheel, scales)
@@ -97,35 +99,33 @@ class Handle:
             raise TypeError(f"give each {what} by joint, as in {{'arm': 0.5}}")
         found = []
         for name, value in by_joint.items():
-            if name not in self._joints:
-                raise ValueError(f"there is no joint {name}; these are: {', '.join(self.joints)}")
-            if not math.isfinite(value):
-                raise ValueError(f"the {what} of {name} is {value}")
-            joint, _, scales = self._joints[name]
-            found.append((name, joint, round(max(-_LARGEST, min(_LARGEST, value / scales[field])))))
+            joint, _, scales = self._joints.get(name) or self._refuse_joint(name)
+            found.append((name, joint, round(_bounded(value / scales[field], value, what, name))))
         return found
 
     def _write(self, table: memoryview, given: "tuple[ByJoint, ...]") -> None:
         """A named joint's velocity and feed-forward are zero if left out, as in a set-point."""
-        for by_joint in given:
-            if not (by_joint is None or isinstance(by_joint, dict)):
-                raise TypeError("give set-points by joint, as in {'arm': 0.5}")
-            for name in by_joint or ():
-                if name not in self._joints:
-                    raise ValueError(
-                        f"there is no joint {name}; these are: {', '.join(self.joints)}"
-                    )
-                first = self._joints[name][0] * codes.SETPOINT_FIELDS
-                writable.write_parameter(self._words, table, first + codes.VELOCITY, 0)
-                writable.write_parameter(self._words, table, first + codes.FEEDFORWARD, 0)
+        words, joints, named = self._words, self._joints, 0
         for field, by_joint in enumerate(given):
-            for name, value in by_joint.items() if by_joint else ():
-                joint, is_wheel, scales = self._joints[name]
+            if by_joint is None:
+                continue
+            if not isinstance(by_joint, dict):
+                raise TypeError("give set-points by joint, as in {'arm': 0.5}")
+            for name in by_joint:
+                joint, is_wheel, scales = joints.get(name) or self._refuse_joint(name)
                 if is_wheel and field == codes.POSITION:
                     raise ValueError(f"{name} is under velocity control; give it a velocity")
-                if not math.isfinite(value):
-                    raise ValueError(f"the {_FIELDS[field]} of {name} is {value}")
-                steps = round(max(-_LARGEST, min(_LARGEST, value / scales[field])))
-                writable.write_parameter(
-                    self._words, table, joint * codes.SETPOINT_FIELDS + field, steps
-                )
+                steps = by_joint[name] / scales[field]
+                if not abs(steps) < _LARGEST:
+                    steps = _bounded(steps, by_joint[name], _FIELDS[field], name)
+                write_field(words, table, joint, field, round(steps), not named >> joint & 1)
+                named |= 1 << joint
+
+    def _refuse_joint(self, name: str) -> "NoReturn":
+        raise ValueError(f"there is no joint {name}; these are: {', '.join(self.joints)}")
+
+
+def _bounded(steps: float, value: float, what: str, joint: str) -> float:
+    if not math.isfinite(value):
+        raise ValueError(f"the {what} of {joint} is {value}")
+    return max(-_LARGEST, min(_LARGEST, steps))

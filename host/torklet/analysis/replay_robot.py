@@ -75,7 +75,7 @@ class ReplayedRobot(Robot):
 
     def _connect(self, settings: dict[str, Any]) -> tuple[Any, Any]:
         self._drivers = _Drivers(self.memory, self._entries.inputs, settings)
-        return self._drivers, SimpleNamespace(update=self._step, restart=_nothing)
+        return self._drivers, SimpleNamespace(update=self._step, restart=_nothing, receive=_nothing)
 
     def _recover(self, error: Exception) -> None:
         if not isinstance(error, _RecordedError):

@@ -56,7 +56,7 @@ def check_budget(
         description,
         telemetry.channels,
         telemetry.rate_hz,
-        settings.controller_period_ticks() if robot.has_controller_on("host") else None,
+        robot.host_period_ticks() if robot.has_controller_on("host") else None,
     )
     rate_hz = description.rate_hz / plan.period_ticks
     budget.lines.append(("telemetry", f"{len(plan.channels)} channels at {rate_hz:.4g} Hz"))

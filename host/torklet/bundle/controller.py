@@ -1,6 +1,7 @@
 """The bundle's share of a controller that runs on the board."""
 
 import json
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -75,6 +76,7 @@ def controller_settings(
             for name, joint in robot.settings.joints.items()
             if "max_effort" in joint.actuator.tunables()
         ],
+        "inbox": _inbox(robot),
         "trajectories": {
             entry.name: [slot, entry.passes] for slot, entry in enumerate(trajectories)
         },
@@ -84,6 +86,15 @@ def controller_settings(
             if channel.name != "state" and not channel.name.startswith(_NOT_STATE)
         },
     }
+
+
+def _inbox(robot: Robot) -> list[Any] | None:
+    if not (robot.host_controller and robot.host_controller.sends):
+        return None
+    settings = robot.settings
+    timeout_ticks = settings.safety.setpoint_timeout_s * settings.rate_hz
+    timeout_steps = math.ceil(timeout_ticks / settings.controller_period_ticks())
+    return [list(robot.host_controller.sends.items()), timeout_steps]
 
 
 def _source(image: Image, index: int, channel: Channel) -> list[Any]:

@@ -1,4 +1,4 @@
-"""Reads what controller.py declares, without running it."""
+"""Reads what controller.py or host_controller.py declares, without running it."""
 
 import ast
 import math
@@ -7,17 +7,26 @@ from pathlib import Path
 from typing import Any
 
 from torklet.errors import InputError
+from torklet_protocol import messages
 
 FILE = "controller.py"
-_EXAMPLES = {"PARAMETERS": '{"gain": 2.0}', "CHANNELS": '{"error": "rad"}'}
+HOST_FILE = "host_controller.py"
+_EXAMPLES = {
+    "PARAMETERS": '{"gain": 2.0}',
+    "CHANNELS": '{"error": "rad"}',
+    "SENDS": '{"gravity": 6}',
+}
+_MOST_SENT = (messages.MAX_COMMAND_BYTES - 2) // 4  # one message, so that they arrive together
 _MOST_ENTRIES = 64
 _METHODS = {"__init__": ("self", "robot"), "step": ("self", "state", "tick", "dt")}
 
 
 @dataclass(frozen=True)
 class Declarations:
+    file: str
     parameters: dict[str, Any]  # each with its default
     channels: dict[str, str]  # each with its unit
+    sends: dict[str, int]  # to the controller on the board, each with its count of numbers
 
 
 def parse(path: Path) -> ast.Module:
@@ -31,22 +40,29 @@ def parse(path: Path) -> ast.Module:
         raise InputError(f"{path.name} is not Python in UTF-8: {error}.") from None
 
 
-def read_declarations(folder: Path) -> Declarations | None:
-    if not (folder / FILE).is_file():
+def read_declarations(folder: Path, file: str = FILE) -> Declarations | None:
+    if not (folder / file).is_file():
         return None
-    tree = parse(folder / FILE)
+    tree = parse(folder / file)
     classes = {node.name: node for node in tree.body if isinstance(node, ast.ClassDef)}
     if "Controller" not in classes:
         raise InputError(
-            f"{FILE} needs a class Controller, with __init__(self, robot) and"
+            f"{file} needs a class Controller, with __init__(self, robot) and"
             " step(self, state, tick, dt)."
         )
-    _check_methods(classes["Controller"])
-    parameters, channels = _literal(tree, "PARAMETERS"), _literal(tree, "CHANNELS")
+    _check_methods(classes["Controller"], file)
+    parameters, channels = _literal(tree, "PARAMETERS", file), _literal(tree, "CHANNELS", file)
     for name, unit in channels.items():
         if not isinstance(unit, str):
-            raise InputError(f'{FILE}: CHANNELS["{name}"] must be its unit, such as "rad" or "".')
-    return Declarations(parameters, channels)
+            raise InputError(f'{file}: CHANNELS["{name}"] must be its unit, such as "rad" or "".')
+    sends = _literal(tree, "SENDS", file) if file == HOST_FILE else {}
+    counts = sends.values()
+    if not all(type(count) is int and count > 0 for count in counts) or sum(counts) > _MOST_SENT:
+        raise InputError(
+            f"{file}: SENDS must give each name its count of numbers, as in {_EXAMPLES['SENDS']},"
+            f" and {_MOST_SENT} at most in all."
+        )
+    return Declarations(file, parameters, channels, sends)
 
 
 def live_scale(value: Any) -> float | None:
@@ -56,16 +72,16 @@ def live_scale(value: Any) -> float | None:
     return float(2.0 ** (math.ceil(math.log2(max(abs(value), 1e-20) if value else 1)) - 20))
 
 
-def _check_methods(controller: ast.ClassDef) -> None:
+def _check_methods(controller: ast.ClassDef, file: str) -> None:
     """A call that does not fit fails outside the user's file, so its traceback has no line."""
     methods = {node.name: node for node in controller.body if isinstance(node, ast.FunctionDef)}
     for name, arguments in _METHODS.items():
         wanted = f"def {name}({', '.join(arguments)})"
         if method := methods.get(name):
             if not (method.decorator_list or _accepts(method.args, len(arguments))):
-                raise InputError(f"{FILE}, line {method.lineno}: this must be {wanted}.")
+                raise InputError(f"{file}, line {method.lineno}: this must be {wanted}.")
         elif not (controller.bases or controller.decorator_list):
-            raise InputError(f"{FILE}, line {controller.lineno}: Controller needs {wanted}.")
+            raise InputError(f"{file}, line {controller.lineno}: Controller needs {wanted}.")
 
 
 def _accepts(signature: ast.arguments, count: int) -> bool:
@@ -73,7 +89,7 @@ def _accepts(signature: ast.arguments, count: int) -> bool:
     return named - len(signature.defaults) <= count and (count <= named or bool(signature.vararg))
 
 
-def _literal(tree: ast.Module, name: str) -> dict[str, Any]:
+def _literal(tree: ast.Module, name: str, file: str) -> dict[str, Any]:
     for node in reversed(tree.body):
         match node:
             case ast.Assign([ast.Name(target)], value) | ast.AnnAssign(ast.Name(target), _, value):
@@ -85,7 +101,7 @@ def _literal(tree: ast.Module, name: str) -> dict[str, Any]:
                     found = None
                 if not _is_table(found):
                     raise InputError(
-                        f"{FILE}, line {node.lineno}: {name} must be written out in plain values,"
+                        f"{file}, line {node.lineno}: {name} must be written out in plain values,"
                         f" with up to {_MOST_ENTRIES} names as its keys, as in {_EXAMPLES[name]}."
                     )
                 return dict(found)

@@ -4,7 +4,11 @@ import math
 from collections.abc import Collection, Mapping
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from torklet import formats
+from torklet.controllers.declarations import HOST_FILE, Declarations
 from torklet.errors import InputError, suggest
 from torklet.link.exchange import Request
 from torklet.link.session import Session
@@ -16,12 +20,17 @@ class Handle:
     """The twin of `torklet_firmware.user.handle.Handle`."""
 
     def __init__(
-        self, session: Session, params: dict[str, Any], channels: list[str], homed: Collection[str]
+        self,
+        session: Session,
+        params: dict[str, Any],
+        declared: Declarations,
+        homed: Collection[str],
     ) -> None:
         self.params = params
         self.joints = [joint.name for joint in session.description.joints]
         self._session = session
-        self._logged = dict.fromkeys(channels, math.nan)
+        self._logged = dict.fromkeys(declared.channels, math.nan)
+        self._sends = declared.sends
         self._homed = homed
         self._limit_requests: dict[str, Request] = {}
         self._has_streamed = False
@@ -91,6 +100,20 @@ class Handle:
         if self._request or session.status_asked_s < self._answered_s:
             return self._should_play
         return session.status.activity in (codes.RAMPING, codes.PLAYING)
+
+    def send(self, **values: ArrayLike) -> None:
+        """The board's controller finds them, all at once, in `robot.received`."""
+        if not self._sends or values.keys() != self._sends.keys():
+            known = ", ".join(self._sends) or "none"
+            raise InputError(f"send takes every name in {HOST_FILE}'s SENDS, which are: {known}.")
+        words: list[int] = []
+        for name, count in self._sends.items():
+            numbers = np.asarray(values[name], "<f4").ravel()
+            if len(numbers) != count or not np.isfinite(numbers).all():
+                raise InputError(f"{name} is {numbers}. SENDS asks for {count}, all finite.")
+            words += (numbers.view("<i4") >> 1).tolist()  # the board takes words of 31 bits
+        self._session.exchange.stream(fields=codes.FOR_CONTROLLER, first_joint=0, values=words)
+        self._has_streamed = True
 
     def log(self, **values: float) -> None:
         for name, value in values.items():

@@ -1,4 +1,4 @@
-"""Runs controller.py on the host: telemetry in, set-points out."""
+"""Runs controller.py, or host_controller.py, on the host: telemetry in, set-points out."""
 
 import runpy
 import sys
@@ -18,28 +18,29 @@ from torklet.runs.feed import Feed
 from torklet_protocol import codes, messages
 
 
-def load_controller_class(folder: Path) -> Any:
+def load_controller_class(folder: Path, file: str = FILE) -> Any:
     """Modules beside it can be imported, and are forgotten again, as another robot has its own."""
     with _importing_from(folder):
         try:
-            return runpy.run_path(str(folder / FILE))["Controller"]
+            return runpy.run_path(str(folder / file))["Controller"]
         except (Exception, SystemExit) as error:
             raise InputError("\n".join(_own_traceback(error, folder))) from None
 
 
 class HostRunner(Listener):
     def __init__(self, session: Session, robot: Robot) -> None:
-        assert robot.controller is not None
-        channels = robot.controller.channels
-        self.params = robot.controller_params()
+        declared = robot.controller_on("host")
+        assert declared is not None
+        channels = declared.channels
+        self.params = robot.controller_params("host")
         self.columns = [Column(f"controller.{name}", unit) for name, unit in channels.items()]
-        self.period_ticks = robot.settings.controller_period_ticks()
+        self.period_ticks = robot.host_period_ticks()
         self.feed: Feed | None = None
         self._session = session
         self._folder = robot.folder
-        self._class = load_controller_class(robot.folder)
+        self._class = load_controller_class(robot.folder, declared.file)
         homed = [name for name, joint in robot.settings.joints.items() if joint.home]
-        self._handle = Handle(session, self.params, list(channels), homed)
+        self._handle = Handle(session, self.params, declared, homed)
         self._controller: Any = None
         self._is_running = False
         self._first_tick = self._step = 0

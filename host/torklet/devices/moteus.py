@@ -52,6 +52,7 @@ class Settings(Actuator):
     stored_kd: Positive | None = None
     travel_per_turn: Annotated[float, Field(ge=0.0625, le=100)] = math.tau
     timeout_s: Annotated[float, Field(ge=0.03, le=1.27)] = 0.1
+    extrapolate: bool = False
     zero: float = 0.0
     reversed: bool = False
 
@@ -60,6 +61,8 @@ class Settings(Actuator):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.extrapolate and self.closes_loop():
+            raise problem('needs mode = "torque".', "extrapolate")
         for gain in ("kp", "kd"):
             if self.closes_loop() and getattr(self, f"stored_{gain}") is None:
                 raise problem(
@@ -157,6 +160,7 @@ class Settings(Actuator):
         words |= {
             moteus.JOINT: joint.index,
             moteus.FIRST_ALARM: place.first_alarm,
+            moteus.EXTRAPOLATES: int(self.extrapolate),
             moteus.SPARE_US: round(_SPARE_SHARE * 1e6 / place.timing.rate_hz),
         }
         return [words.get(offset, 0) for offset in range(moteus.RECORD)]

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from torklet.controllers.declarations import Declarations, read_declarations
+from torklet.controllers.declarations import FILE, HOST_FILE, Declarations, read_declarations
 from torklet.errors import InputError, suggest
 from torklet.robot.file import read_settings
 from torklet.robot.settings import Settings
@@ -26,17 +26,30 @@ class Robot:
     settings: Settings
     overrides: dict[str, Any]
     controller: Declarations | None = None
+    host_controller: Declarations | None = None  # works beside a controller on the board
 
     @property
     def chip(self) -> Chip:
         return load_chip(self.settings.board)
 
-    def has_controller_on(self, place: str) -> bool:
-        return self.controller is not None and self.settings.controller.runs_on == place
+    def controller_on(self, place: str) -> Declarations | None:
+        if self.settings.controller.runs_on == place:
+            return self.controller
+        return self.host_controller if place == "host" else None
 
-    def controller_params(self) -> dict[str, Any]:
+    def has_controller_on(self, place: str) -> bool:
+        return self.controller_on(place) is not None
+
+    def host_period_ticks(self) -> int:
+        settings = self.settings
+        if self.host_controller is None:
+            return settings.controller_period_ticks()
+        return max(1, round(settings.rate_hz / settings.controller.host_rate_hz))
+
+    def controller_params(self, place: str = "board") -> dict[str, Any]:
         """A controller sees only those that it declares."""
-        declared = self.controller.parameters if self.controller else {}
+        controller = self.controller_on(place)
+        declared = controller.parameters if controller else {}
         return {name: self.settings.params[name] for name in declared}
 
     def trajectory_files(self) -> dict[str, Path]:
@@ -53,11 +66,11 @@ class Robot:
 def load_robot(robot: str | PathLike[str], overrides: Mapping[str, Any] | None = None) -> Robot:
     """Load a folder, or a bundled robot by name. `overrides` are like {"joints.arm.kp": 2.5}."""
     folder, overrides = find_folder(robot), dict(overrides or {})
-    controller = read_declarations(folder)
+    controller, host_controller = read_declarations(folder), read_declarations(folder, HOST_FILE)
     settings = read_settings(
-        folder / "robot.toml", overrides, controller.parameters if controller else None
+        folder / "robot.toml", overrides, _default_params(controller, host_controller)
     )
-    loaded = Robot(folder.name, folder, settings, overrides, controller)
+    loaded = Robot(folder.name, folder, settings, overrides, controller, host_controller)
     problems = [
         *wiring_problems(loaded.settings, loaded.chip),
         *_missing_trajectories(loaded),
@@ -94,6 +107,23 @@ def find_folder(robot: str | PathLike[str]) -> Path:
     )
 
 
+def _default_params(own: Declarations | None, hosted: Declarations | None) -> dict[str, Any]:
+    if hosted is None:
+        return own.parameters if own else {}
+    if own is None:
+        raise InputError(
+            f"{HOST_FILE} works beside a {FILE}, and there is none. For it to work alone, rename"
+            f' it to {FILE} and set runs_on = "host" under [controller] in robot.toml.'
+        )
+    for name in own.channels:
+        if name in hosted.channels:
+            raise InputError(f"{FILE} and {HOST_FILE} both have a channel {name}. Rename one.")
+    for name, value in own.parameters.items():
+        if hosted.parameters.get(name, value) != value:
+            raise InputError(f"{FILE} and {HOST_FILE} must give {name} the same default.")
+    return hosted.parameters | own.parameters
+
+
 def _missing_trajectories(robot: Robot) -> list[str]:
     settings, files = robot.settings, robot.trajectory_files()
     wanted = {f"trajectories.{name}": name for name in settings.trajectories}
@@ -117,8 +147,16 @@ def _controller_problems(robot: Robot) -> Iterator[str]:
         and settings.controller.rate_hz > settings.rate_hz
     ):
         yield f"controller.rate_hz is above the loop's {settings.rate_hz}. Lower it."
+    if "host_rate_hz" in settings.controller.model_fields_set:
+        if robot.host_controller is None:
+            yield f"controller.host_rate_hz is given, but there is no {HOST_FILE} beside it."
+        elif settings.controller.host_rate_hz > settings.rate_hz:
+            yield f"controller.host_rate_hz is above the loop's {settings.rate_hz}. Lower it."
+    if robot.host_controller and settings.controller.runs_on == "host":
+        yield f'{HOST_FILE} needs {FILE} on the board. Set controller.runs_on = "board".'
     if robot.has_controller_on("host"):
         if settings.standalone or settings.run.untethered:
-            yield 'a robot that runs without its host needs controller.runs_on = "board".'
-        if settings.safety.setpoint_timeout_s * settings.controller.rate_hz < 2:
+            remedy = f"no {HOST_FILE}" if robot.host_controller else 'controller.runs_on = "board"'
+            yield f"a robot that runs without its host needs {remedy}."
+        if settings.safety.setpoint_timeout_s * settings.rate_hz < 2 * robot.host_period_ticks():
             yield "safety.setpoint_timeout_s is under two steps of the controller. Raise it."

@@ -96,6 +96,7 @@ class Standalone(Table):
 class Controller(Table):
     rate_hz: Annotated[float, Field(ge=0.1)] = 100
     runs_on: Literal["board", "host"] = "board"
+    host_rate_hz: Annotated[float, Field(ge=0.1)] = 100  # of host_controller.py
 
 
 class Telemetry(Table):

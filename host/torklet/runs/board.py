@@ -178,15 +178,15 @@ class Board:
     def set(self, name: str, value: float) -> None:
         """Change a parameter, such as "joints.arm.kp" or "params.gain", until the board reboots."""
         hosted = {f"params.{key}": key for key in self._runner.params} if self._runner else {}
+        names = [parameter.name for parameter in self._description.parameters]
+        if name in names:
+            index = names.index(name)
+            steps = to_steps(value, self._description.parameters[index].scale, name)
+            self._session.command(messages.SET_PARAMETER, parameter=index, value=steps)
+        elif name not in hosted:
+            raise InputError(f"{name} cannot be changed live. {suggest(name, [*names, *hosted])}")
         if self._runner and name in hosted:
             self._runner.params[hosted[name]] = value
-            return
-        names = [parameter.name for parameter in self._description.parameters]
-        if name not in names:
-            raise InputError(f"{name} cannot be changed live. {suggest(name, [*names, *hosted])}")
-        index = names.index(name)
-        steps = to_steps(value, self._description.parameters[index].scale, name)
-        self._session.command(messages.SET_PARAMETER, parameter=index, value=steps)
 
     def inject(self, fault: str) -> None:
         """Make a fault happen to a virtual board now, such as "jam" or "jam,joint=arm,for=0.5"."""
