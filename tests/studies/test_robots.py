@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import torklet
+import torklet.kinematics
 from torklet.robot.folder import bundled_robots
 from torklet.studies.grid import grid
 from torklet_robots.foldbot import study
@@ -19,7 +20,7 @@ BEST, BUILT, EQUAL = (0.035, 0.06), (0.04, 0.055), (0.05, 0.05)
 Hop = namedtuple("Hop", "lift_m gap_m")
 
 
-@pytest.mark.parametrize("robot", ["flexjoint", "foldbot", "pendulum"])
+@pytest.mark.parametrize("robot", sorted(bundled_robots()))
 def test_a_study_uses_only_the_public_api(robot):
     used = set()
     for path in bundled_robots()[robot].glob("*.py"):
@@ -33,8 +34,13 @@ def test_a_study_uses_only_the_public_api(robot):
                     used.add(f"torklet.{name}")
     ours = {name for name in used if name.startswith("torklet")}
     assert ours & {"torklet.sweep", "torklet.simulate"}
-    ours = {name for name in ours if not name.startswith(f"torklet_robots.{robot}.")}
-    assert ours <= {"torklet", *(f"torklet.{name}" for name in torklet.__all__)}
+    own = (f"torklet_robots.{robot}.", "torklet_robots.stages.")
+    public = {
+        f"{package.__name__}.{name}"
+        for package in (torklet, torklet.kinematics)
+        for name in package.__all__
+    }
+    assert {name for name in ours if not name.startswith(own)} <= {"torklet", *public}
 
 
 def test_the_foldbots_grid_is_ten_by_ten_and_holds_the_designs_below():

@@ -1,0 +1,1 @@
+"""A UR5 on torque drives, under five control laws."""

@@ -1,0 +1,142 @@
+"""The five laws, in plain Python for the board. Each turns the joints' errors into torques."""
+
+import math
+
+from fuzzy import gain_factors  # type: ignore[import-not-found]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    Vector = Sequence[float]
+
+MAX_TORQUES = (150.0, 150.0, 150.0, 28.0, 28.0, 28.0)
+SWITCHING_TORQUES = (25.0, 45.0, 35.0, 10.0, 6.0, 6.0)
+SWITCHES = {
+    "saturation": lambda x: max(-1.0, min(1.0, x)),
+    "sign": lambda x: (x > 0) - (x < 0),
+    "tanh": math.tanh,
+}
+
+_JOINTS = range(6)
+_DIAGONAL = (0, 2, 5, 9, 14, 20)  # of the mass matrix, which comes as its lower triangle
+
+
+class Law:
+    def __init__(self, params: "dict[str, Any]", terms: "dict[str, Vector]") -> None:
+        """`params` and host_controller.py's `terms` both change as it runs."""
+        self.params = params
+        self.terms = terms
+
+    def accelerate(self, accelerations: "Vector") -> "list[float]":
+        """M a + C qd + G"""
+        terms, at = self.terms, 0
+        mass, gravity, coriolis = terms["mass"], terms["gravity"], terms["coriolis"]
+        torques: list[float] = []
+        for row in _JOINTS:
+            own = accelerations[row]
+            torque = gravity[row] + coriolis[row] + mass[at + row] * own
+            for column in range(row):
+                entry = mass[at + column]
+                torque += entry * accelerations[column]
+                torques[column] += entry * own
+            torques.append(torque)
+            at += row + 1
+        return torques
+
+
+class Pid(Law):
+    def __init__(self, params: "dict[str, Any]", terms: "dict[str, Vector]") -> None:
+        super().__init__(params, terms)
+        self._integrals = [0.0] * 6  # of ki e, so that a change of ki makes no jump
+        self._factors = [(1.0, 1.0, 1.0)] * 6  # of each joint's kp, ki and kd
+
+    def torques(self, joints: "Any", dt: float) -> "list[float]":
+        kp, ki, kd = self.params["pid_kp"], self.params["pid_ki"] * dt, self.params["pid_kd"]
+        mass, gravity, integrals = self.terms["mass"], self.terms["gravity"], self._integrals
+        torques = []
+        for joint, error, rate in zip(_JOINTS, joints.errors, joints.error_rates):
+            p, i, d = self._factors[joint]
+            wanted = p * kp * error + integrals[joint] + d * kd * rate
+            torque = gravity[joint] + mass[_DIAGONAL[joint]] * wanted
+            if abs(torque) < MAX_TORQUES[joint] or torque * error < 0:
+                integrals[joint] += i * ki * error
+            torques.append(torque)
+        return torques
+
+
+class FuzzyPid(Pid):
+    """The joints take turns to have their gains set: all six would not fit in a step."""
+
+    _turn = 0
+
+    def torques(self, joints: "Any", dt: float) -> "list[float]":
+        joint = self._turn = (self._turn + 1) % 6
+        self._factors[joint] = gain_factors(
+            joints.errors[joint] / self.params["fuzzy_error"],
+            joints.error_rates[joint] / self.params["fuzzy_rate"],
+        )
+        return super().torques(joints, dt)
+
+
+class ComputedTorque(Law):
+    def accelerations(self, joints: "Any", kp: float, kd: float) -> "list[float]":
+        parts = zip(joints.target_accelerations, joints.errors, joints.error_rates)
+        return [wanted + kp * error + kd * rate for wanted, error, rate in parts]
+
+    def torques(self, joints: "Any", dt: float) -> "list[float]":
+        kp, kd = self.params["torque_kp"], self.params["torque_kd"]
+        return self.accelerate(self.accelerations(joints, kp, kd))
+
+
+class SlidingMode(Law):
+    def torques(self, joints: "Any", dt: float) -> "list[float]":
+        slope, layer_gain = self.params["sliding_slope"], self.params["sliding_layer_gain"]
+        switch, mass = SWITCHES[self.params["switching"]], self.terms["mass"]
+        parts = zip(joints.target_accelerations, joints.error_rates)
+        torques = self.accelerate([wanted + slope * rate for wanted, rate in parts])
+        for joint, error, rate in zip(_JOINTS, joints.errors, joints.error_rates):
+            most = SWITCHING_TORQUES[joint]
+            layer = most / (layer_gain * mass[_DIAGONAL[joint]])
+            torques[joint] += most * switch((rate + slope * error) / layer)
+        return torques
+
+
+class Hybrid(ComputedTorque):
+    """Force control downwards, and computed torque along the other five axes of the task.
+
+    With the normal n, selecting those five is J⁻¹(I - n nᵀ)J a = a - J⁻¹n (Jᵀn · a).
+    """
+
+    def __init__(self, params: "dict[str, Any]", terms: "dict[str, Vector]") -> None:
+        super().__init__(params, terms)
+        self._integral_n = 0.0
+
+    def torques(self, joints: "Any", dt: float) -> "list[float]":
+        press_torque, press_motion = self.terms["press_torque"], self.terms["press_motion"]
+        wanted = self.accelerations(joints, self.params["hybrid_kp"], self.params["hybrid_kd"])
+        downwards = _dot(press_torque, wanted)
+        torques = self.accelerate([a - downwards * down for a, down in zip(wanted, press_motion)])
+        press_n = self._press_n(joints.force_n, _dot(press_torque, joints.velocities), dt)
+        return [torque + press_n * share for torque, share in zip(torques, press_torque)]
+
+    def _press_n(self, force_n: float, speed_m_s: float, dt: float) -> float:
+        params = self.params
+        error, most = params["force"] - force_n, params["force_max_integral"]
+        self._integral_n = max(-most, min(most, self._integral_n + params["force_ki"] * error * dt))
+        feedback = params["force_kp"] * error + self._integral_n
+        return float(params["force"] + feedback - params["force_damping"] * speed_m_s)
+
+
+LAWS = {
+    "pid": Pid,
+    "fuzzy": FuzzyPid,
+    "computed-torque": ComputedTorque,
+    "sliding": SlidingMode,
+    "hybrid": Hybrid,
+}
+
+
+def _dot(first: "Vector", second: "Vector") -> float:
+    return sum([a * b for a, b in zip(first, second)])
