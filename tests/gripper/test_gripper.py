@@ -15,7 +15,7 @@ from torklet_robots.stages import run_stages
 def log():
     """The rail starts 8 mm from the board's guess, and then loses 1,000 steps: 2.5 mm."""
     robot = torklet.load_robot("gripper", {"params.rail_start": 0.032})
-    return torklet.simulate(robot, duration_s=4.6, faults=["lost-steps@0,steps=1000"])
+    return torklet.simulate(robot, duration_s=4.7, faults=["lost-steps@0,steps=1000"])
 
 
 def test_ranging_homes_the_rail_and_removes_lost_steps(log):
@@ -83,3 +83,26 @@ def test_it_holds_the_load_at_29_newtons_and_drops_it_at_3(grasps):
     assert dropped.held_s == 0
     assert dropped.slip_m > 0.02
     assert dropped.reason == "It dropped the load."
+
+
+@pytest.mark.slow
+def test_arming_again_keeps_the_load(tmp_path):
+    with torklet.connect("gripper") as board, board.record(tmp_path / "run.mcap"):
+        board.arm()
+        board.wait(5.5)
+        board.disarm()
+        board.wait(0.3)
+        board.arm()
+        board.wait(0.7)
+    last = torklet.read_log(tmp_path / "run.mcap").table.iloc[-5]
+    assert last["truth.grasp_force"] == approx(29, rel=0.1)
+    assert last["truth.slip"] < 0.002
+
+
+@pytest.mark.slow
+def test_it_ranges_only_a_rail_at_rest(tmp_path):
+    (tmp_path / "rail.csv").write_text("t,rail\n0,0.04\n1,0.06\n")
+    robot = torklet.load_robot("gripper", {"params.grasp": False})
+    last = torklet.simulate(robot, play=tmp_path / "rail.csv", duration_s=3.5).table.iloc[-5]
+    assert last["rail.position"] == approx(0.06, abs=1e-4)
+    assert last["truth.rail.position"] == approx(0.06, abs=7e-4)

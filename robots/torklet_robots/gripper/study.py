@@ -13,7 +13,7 @@ from torklet_robots.stages import run_stages, vacated
 ROBOT = Path(__file__).parent
 FULL_FORCE_N, FULL_LOAD_KG = 29.0, 1.05
 LESSER_GRASPS = ((17.0, FULL_LOAD_KG), (10.0, FULL_LOAD_KG), (5.0, 0.5), (3.0, FULL_LOAD_KG))
-LESSER_DURATION_S = 5.3  # until the lift has ended
+LESSER_DURATION_S = 5.4  # until the lift has ended
 LOST_STEPS = 2000  # 5 mm
 
 
@@ -64,7 +64,7 @@ def grasp(out: Path) -> None:
 
 
 def ranging(out: Path) -> None:
-    log = torklet.simulate(ROBOT, duration_s=3.4, faults=[f"lost-steps@0,steps={LOST_STEPS}"])
+    log = torklet.simulate(ROBOT, duration_s=3.5, faults=[f"lost-steps@0,steps={LOST_STEPS}"])
     found_m, left_m = log.table["controller.rail_error"].min(), measure(log)["rail_error_m"]
     assert isinstance(left_m, float)
     print(f"ranging: it found {found_m * 1e3:+.2f} mm, and left {left_m * 1e3:+.2f} mm")
