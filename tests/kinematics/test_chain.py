@@ -157,3 +157,7 @@ def test_a_model_takes_additions():
 def test_bad_input_is_named(attempt, message):
     with pytest.raises(InputError, match=message):
         attempt()
+
+
+def test_mujoco_takes_links_without_mass():
+    assert mujoco.MjModel.from_xml_string(PLANAR.mjcf()).njnt == 2

@@ -27,7 +27,9 @@ def test_hybrid_holds_its_force_and_its_circle():
     assert found["rms_error_mm"] < 2
 
 
-@pytest.mark.parametrize(("key", "value"), [("law", "pd"), ("payload", -1), ("switching", "soft")])
+@pytest.mark.parametrize(
+    ("key", "value"), [("law", "pd"), ("payload", -1), ("switching", "soft"), ("force", 100)]
+)
 def test_a_bad_parameter_is_refused(key, value):
     with pytest.raises(torklet.InputError, match=f"params.{key}"):
         torklet.simulate(torklet.load_robot("ur5", {f"params.{key}": value}))
@@ -57,3 +59,13 @@ def test_the_boundary_layer_cuts_chatter(tmp_path, capsys):
     sign, saturation, tanh = (float(it.split()[-2].replace(",", "")) for it in lines[:3])
     assert sign > 20 * max(saturation, tanh)
     assert {it.name for it in tmp_path.glob("*.png")} == {"ur5-chatter.png", "ur5-pressing.png"}
+
+
+@pytest.mark.slow
+def test_hybrid_faults_when_it_runs_off_the_table(tmp_path):
+    (tmp_path / "off.csv").write_text("t,shoulder_pan\n0,0.3\n1.5,1.0\n")
+    robot = torklet.load_robot("ur5", {"params.law": "hybrid", "params.path": "none"})
+    log = torklet.simulate(robot, play=tmp_path / "off.csv", duration_s=1.5)
+    assert "no surface to press" in " ".join(texts(log, "console"))
+    armed = log.table[log.table["state"] == "armed"]["truth.flange.z"]
+    assert armed.max() - armed[armed > 0].min() < 0.04

@@ -1,5 +1,7 @@
 """The UR5's model against published check values, ur-analytic-ik and MuJoCo."""
 
+import subprocess
+import sys
 from dataclasses import replace
 
 import mujoco
@@ -9,7 +11,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import torklet
-from torklet.kinematics import Chain
+from torklet.kinematics import Chain, as_pose
+from torklet.starting.folder import create_robot
 from torklet_robots.ur5 import fuzzy, paths, study
 from torklet_robots.ur5.arm import ARM, START
 from torklet_robots.ur5.inverse import nearest, solutions
@@ -68,7 +71,7 @@ def test_the_nearest_solution_keeps_its_turns_and_a_far_pose_is_refused():
     wound = np.add(START, (-2 * np.pi, 0, 0, 2 * np.pi, 0, 0))
     assert_allclose(nearest(ARM.pose(START), wound), wound, atol=1e-9)
     with pytest.raises(torklet.InputError, match="cannot reach"):
-        nearest([2, 0, 0], START)
+        nearest(as_pose([2, 0, 0], "far"), START)
 
 
 def test_a_line_is_straight_and_one_that_is_too_fast_is_refused():
@@ -76,6 +79,7 @@ def test_a_line_is_straight_and_one_that_is_too_fast_is_refused():
     end[:3, 3] += (0, 0.2, 0)
     points = ARM.pose(paths.lines(START, [end], 1.0)[list(ARM.joints)])[:, :3, 3]
     assert np.ptp(points, axis=0) == pytest.approx([0, 0.2, 0], abs=1e-6)
+    assert paths.lines(START, [end[:3, 3]], 1.0).equals(paths.lines(START, [end], 1.0))
     with pytest.raises(torklet.InputError, match="Give it more time"):
         paths.lines(START, [end], 0.08)
 
@@ -94,3 +98,12 @@ def test_the_fuzzy_centroid_is_that_of_a_fine_grid():
         strengths = np.minimum.outer(error, rate).clip(0)
         union = np.minimum(strengths[..., None, None], outputs[np.array(fuzzy.RULES)]).max((0, 1))
         assert_allclose(fuzzy.gain_factors(*inputs), union @ factors / union.sum(1), atol=1e-4)
+
+
+def test_a_copy_solves_its_own_arm(tmp_path):
+    create_robot(tmp_path, "ur5")
+    (tmp_path / "arm.py").write_text((tmp_path / "arm.py").read_text().replace("-0.425", "-0.6"))
+    code = "from paths import *; assert abs(nearest(ARM.pose(START), START) - START).max() < 1e-9"
+    subprocess.run(
+        [sys.executable, "-c", f"{code}; assert ARM.links[1].a == -0.6"], cwd=tmp_path, check=True
+    )

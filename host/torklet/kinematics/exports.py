@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _MOMENTS = {"ixx": 0, "iyy": 4, "izz": 8, "ixy": 1, "ixz": 2, "iyz": 5}  # in MJCF's order
 _UNLIMITED = 1e6  # URDF demands limits
+_LEAST_MASS = 1e-12  # and moment; MuJoCo refuses a moving body with none
 _SCENERY = """
 <compiler angle="radian"/>
 <option timestep="0.0005" integrator="implicitfast"/>
@@ -107,8 +108,9 @@ def _link_body(parent: Element, link: Link, radius: float) -> Element:
         frictionloss=link.friction,
     )
     moments = inertia_matrix(link).ravel()[list(_MOMENTS.values())]
+    moments[:3] = moments[:3].clip(min=_LEAST_MASS)
     inertia = {"fullinertia": moments} if moments[3:].any() else {"diaginertia": moments[:3]}
-    _add(body, "inertial", pos=link.com, mass=link.mass, **inertia)
+    _add(body, "inertial", pos=link.com, mass=max(link.mass, _LEAST_MASS), **inertia)
     if radius:
         corner, hub = pivot + link.d * axis, 1.3 * radius
         for ends in ((pivot, corner), (corner, np.zeros(3))):

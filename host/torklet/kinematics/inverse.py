@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
+from torklet.errors import InputError
 from torklet.kinematics.poses import Array
 
 TOLERANCE = 1e-11  # m and rad
@@ -17,6 +18,8 @@ def damped_least_squares(jacobian: ArrayLike, velocity: ArrayLike, damping: floa
 
     Even at a singularity, |v| is at most |velocity| / (2 damping).
     """
+    if np.ndim(jacobian) != 2 or np.shape(velocity) != np.shape(jacobian)[:1]:
+        raise InputError("The Jacobian must be a matrix, with a row for each part of the velocity.")
     left, gains, right = np.linalg.svd(np.asarray(jacobian, float), full_matrices=False)
     is_felt = gains > 1e-14 * gains[0]
     inverse = np.divide(gains, gains**2 + damping**2, out=np.zeros_like(gains), where=is_felt)

@@ -1,5 +1,7 @@
 """Poses are 4×4 homogeneous matrices. Twists and errors are six numbers, linear part first."""
 
+from numbers import Integral
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -17,7 +19,10 @@ def skew(vector: Array) -> Array:
 
 def as_pose(given: ArrayLike, what: str) -> Array:
     """`given` is a pose, or a point [x, y, z] that stands for a translation."""
-    pose = np.array(given, float)
+    try:
+        pose = np.array(given, float)
+    except (TypeError, ValueError):
+        pose = np.empty(0)
     if pose.shape == (3,):
         point, pose = pose, np.eye(4)
         pose[:3, 3] = point
@@ -35,10 +40,17 @@ def pose_error(wanted: Array, actual: Array) -> Array:
 
 
 def straight_line(start: ArrayLike, end: ArrayLike, count: int) -> Array:
-    """`count` poses at even times, from rest to rest with the least jerk, about a fixed axis."""
+    """`count` poses at even times, from rest to rest with the least jerk, about a fixed axis.
+
+    An end that is a point takes the other end's orientation.
+    """
     first, last = as_pose(start, "The line's start"), as_pose(end, "The line's end")
-    if count < 2:
-        raise InputError(f"A line needs at least 2 poses, not {count}.")
+    if not isinstance(count, Integral) or count < 2:
+        raise InputError(f"A line needs a whole number of poses, at least 2, not {count}.")
+    if np.ndim(end) == 1:
+        last[:3, :3] = first[:3, :3]
+    elif np.ndim(start) == 1:
+        first[:3, :3] = last[:3, :3]
     time = np.linspace(0, 1, count)[:, None]
     moves = time**3 * (10 - 15 * time + 6 * time**2) * pose_error(last, first)
     poses = np.tile(first, (count, 1, 1))

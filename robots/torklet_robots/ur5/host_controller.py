@@ -9,7 +9,14 @@ from arm import ARM  # type: ignore[import-not-found]
 from torklet.kinematics import damped_least_squares
 
 PARAMETERS = {"model_error": 0.0}  # 0.2 takes every mass and inertia to be 20 % more than it is
-SENDS = {"mass": 21, "gravity": 6, "coriolis": 6, "press_torque": 6, "press_motion": 6}
+SENDS = {
+    "mass": 21,
+    "gravity": 6,
+    "coriolis": 6,
+    "press_torque": 6,
+    "press_motion": 6,
+    "upright": 1,
+}
 
 _DOWN = np.array([0.0, 0.0, -1.0, 0.0, 0.0, 0.0])
 _LOWER_TRIANGLE = np.tril_indices(6)
@@ -30,4 +37,5 @@ class Controller:
             coriolis=scale * ARM.coriolis_matrix(q, qd) @ qd,
             press_torque=_DOWN @ jacobian,  # for a newton downwards
             press_motion=damped_least_squares(jacobian, _DOWN, _DAMPING),  # for a metre downwards
+            upright=-ARM.pose(q)[2, 2],  # 1 when the flange faces down
         )

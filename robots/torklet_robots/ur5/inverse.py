@@ -24,6 +24,8 @@ def solutions(pose: ArrayLike, wrist_3: float = 0.0) -> Array:
 
     Where wrist_2 is straight, wrist_3 is free: it takes the given angle, or the nearest that works.
     """
+    if np.shape(pose) != (4, 4):
+        raise InputError("The flange's pose must be a 4×4 matrix: a point leaves it free to turn.")
     found = np.array(list(_postures(as_pose(pose, "The flange's pose"), wrist_3))).reshape(-1, 6)
     return np.asarray((found + np.pi) % math.tau - np.pi)
 
@@ -31,6 +33,8 @@ def solutions(pose: ArrayLike, wrist_3: float = 0.0) -> Array:
 def nearest(pose: ArrayLike, posture: ArrayLike) -> Array:
     """The solution within the joints' ranges that is closest to `posture`."""
     posture = np.asarray(posture, float)
+    if posture.shape != (6,):
+        raise InputError(f"A posture needs an angle for each of {', '.join(ARM.joints)}.")
     found = solutions(pose, posture[5])
     if not len(found):
         point = as_pose(pose, "The flange's pose")[:3, 3].round(4).tolist()

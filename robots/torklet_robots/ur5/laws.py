@@ -19,12 +19,16 @@ SWITCHES = {
     "tanh": math.tanh,
 }
 
+MOST_FORCE_N = 70.0  # the sensor ends at 89, and a loop that cannot see its force winds up
+MOST_SINKING_M = 0.03
+LEAST_UPRIGHT = math.cos(0.5)  # beyond this the sensor feels more friction than pressure
+
 _JOINTS = range(6)
 _DIAGONAL = (0, 2, 5, 9, 14, 20)  # of the mass matrix, which comes as its lower triangle
 
 
 class Law:
-    def __init__(self, params: "dict[str, Any]", terms: "dict[str, Vector]") -> None:
+    def __init__(self, params: "dict[str, Any]", terms: "dict[str, Any]") -> None:
         """`params` and host_controller.py's `terms` both change as it runs."""
         self.params = params
         self.terms = terms
@@ -47,7 +51,7 @@ class Law:
 
 
 class Pid(Law):
-    def __init__(self, params: "dict[str, Any]", terms: "dict[str, Vector]") -> None:
+    def __init__(self, params: "dict[str, Any]", terms: "dict[str, Any]") -> None:
         super().__init__(params, terms)
         self._integrals = [0.0] * 6  # of ki e, so that a change of ki makes no jump
         self._factors = [(1.0, 1.0, 1.0)] * 6  # of each joint's kp, ki and kd
@@ -109,21 +113,27 @@ class Hybrid(ComputedTorque):
     With the normal n, selecting those five is J⁻¹(I - n nᵀ)J a = a - J⁻¹n (Jᵀn · a).
     """
 
-    def __init__(self, params: "dict[str, Any]", terms: "dict[str, Vector]") -> None:
+    def __init__(self, params: "dict[str, Any]", terms: "dict[str, Any]") -> None:
         super().__init__(params, terms)
         self._integral_n = 0.0
 
     def torques(self, joints: "Any", dt: float) -> "list[float]":
         press_torque, press_motion = self.terms["press_torque"], self.terms["press_motion"]
+        if _dot(press_torque, joints.errors) < -MOST_SINKING_M:
+            raise RuntimeError("the flange has sunk below its path: there is no surface to press")
         wanted = self.accelerations(joints, self.params["hybrid_kp"], self.params["hybrid_kd"])
         downwards = _dot(press_torque, wanted)
         torques = self.accelerate([a - downwards * down for a, down in zip(wanted, press_motion)])
         press_n = self._press_n(joints.force_n, _dot(press_torque, joints.velocities), dt)
         return [torque + press_n * share for torque, share in zip(torques, press_torque)]
 
-    def _press_n(self, force_n: float, speed_m_s: float, dt: float) -> float:
-        params = self.params
-        error, most = params["force"] - force_n, params["force_max_integral"]
+    def _press_n(self, along_tool_n: float, speed_m_s: float, dt: float) -> float:
+        params, upright = self.params, self.terms["upright"]
+        if not 0 <= params["force"] <= MOST_FORCE_N:
+            raise ValueError(f"params.force must be from 0 to {MOST_FORCE_N} N")
+        if upright < LEAST_UPRIGHT:
+            raise RuntimeError("the flange must face down to press, within 0.5 rad")
+        error, most = params["force"] - along_tool_n / upright, params["force_max_integral"]
         self._integral_n = max(-most, min(most, self._integral_n + params["force_ki"] * error * dt))
         feedback = params["force_kp"] * error + self._integral_n
         return float(params["force"] + feedback - params["force_damping"] * speed_m_s)

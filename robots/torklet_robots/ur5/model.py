@@ -27,6 +27,8 @@ def build(params: Mapping[str, Any]) -> str:
             raise ValueError(f"params.{key} is {params[key]!r}. Choose from {', '.join(choices)}.")
     if params["payload"] < 0:
         raise ValueError("params.payload is in kilograms, and cannot be negative.")
+    if not 0 <= params["force"] <= 70:
+        raise ValueError("params.force must be from 0 to 70 N, which the sensor can measure.")
     if params["model_error"] <= -1:
         raise ValueError("params.model_error is a share, above -1: 0.2 is 20 % too heavy.")
     arm, presses = _ARM["ARM"], params["law"] == "hybrid"

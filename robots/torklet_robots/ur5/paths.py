@@ -1,7 +1,6 @@
 """Tool paths as trajectory tables. Those in trajectories/ come from here."""
 
 from collections.abc import Iterable
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -20,10 +19,10 @@ _TIMES_S = np.linspace(0, DURATION_S, round(DURATION_S * RATE_HZ) + 1)
 
 
 def lines(start: ArrayLike, corners: Iterable[ArrayLike], each_s: float) -> pd.DataFrame:
-    """From the posture `start`, straight to each pose in turn, with a stop at each."""
+    """From the posture `start`, straight to each pose or point in turn, with a stop at each."""
     poses = [ARM.pose(start)]
-    for ends in pairwise([poses[0], *corners]):
-        poses.extend(straight_line(*ends, round(each_s * RATE_HZ) + 1)[1:])
+    for corner in corners:
+        poses.extend(straight_line(poses[-1], corner, round(each_s * RATE_HZ) + 1)[1:])
     return _through(poses, start)
 
 
