@@ -1,18 +1,12 @@
 """The command that says whether a robot will work."""
 
-from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from torklet.cli import options
 from torklet.cli.terminal import complain, say, say_pairs
-from torklet.errors import InputError, TorkletError
-
-if TYPE_CHECKING:
-    from torklet.robot.folder import Robot
-
-_TRIAL_S = 1.0
+from torklet.errors import TorkletError
 
 
 def check(
@@ -26,6 +20,7 @@ def check(
     from torklet.bundle.build import build_bundle
     from torklet.flashing.probe import probe
     from torklet.motion.cue import find_cue
+    from torklet.runs.trial import add_controller
     from torklet.runs.virtual import check_model
 
     loaded = options.load(robot, settings)
@@ -35,11 +30,11 @@ def check(
     has_model = check_model(loaded)
 
     say(f"{loaded.name}: {loaded.chip.title} at {loaded.settings.rate_hz} Hz. Estimates:")
+    if loaded.controller:
+        add_controller(bundle.budget, loaded, has_model)
     say_pairs(bundle.budget.lines)
     for doubt in bundle.budget.doubts:
         complain(doubt)
-    if has_model and loaded.controller:
-        _try_controller(loaded)
     if not has_model:
         say("There is no model.xml or model.py, so it cannot be simulated.")
     if port is not None:
@@ -49,16 +44,3 @@ def check(
         if found.problems:
             raise TorkletError("\n".join(found.problems))
     say("No other problem found." if bundle.budget.doubts else "No problem found.")
-
-
-def _try_controller(robot: "Robot") -> None:
-    """Some of what MicroPython lacks, such as a method of str, shows only when the code runs."""
-    from torklet.api import connect
-    from torklet_protocol import codes
-
-    with connect(robot) as board:
-        with suppress(TorkletError):  # it is the fault that tells
-            board.arm()
-            board.wait(_TRIAL_S)
-        if board.fault and board._session.status.fault == codes.CONTROLLER_FAILED:
-            raise InputError(f"In a trial on the virtual board, the {board.fault}")

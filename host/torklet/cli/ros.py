@@ -71,7 +71,7 @@ def ros(
                     ("domain", f"{domain}, {reach}"),
                     ("states", f"{topics} at {bridge.states.rate_hz:.4g} Hz"),
                     ("commands", COMMANDS.name if commands else "none without --commands"),
-                    ("motors", "armed until Ctrl-C" if arms else "not armed without --arm"),
+                    ("motors", _motors(loaded, arms)),
                 ]
             )
             sys.stdout.flush()
@@ -96,6 +96,12 @@ def _reach(network: bool, commands: bool) -> str:
             " your firewall, or trust the network, and add --network."
         )
     return "announced on loopback only"
+
+
+def _motors(robot: "Robot", arms: bool) -> str:
+    if not arms:
+        return "not armed without --arm"
+    return "armed until Ctrl-C" + ("; its controller may move it too" if robot.controller else "")
 
 
 def _open(robot: "Robot", bundle: "Bundle", port: str | None) -> "Board":

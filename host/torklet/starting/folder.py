@@ -60,7 +60,10 @@ def _fill(draft: Path, source: str | None) -> list[str]:
             f"--from {source} is no file, folder or bundled robot. "
             + suggest(source, bundled_robots())
         )
-    _copy(find_folder(source), draft)
+    original = find_folder(source)
+    _copy(original, draft)
+    if original in bundled_robots().values():
+        _import_from_the_copy(original.name, draft)
     if not any(draft.rglob("test_*.py")):
         (draft / "test_robot.py").write_text(_SMOKE_TEST, encoding="utf-8")
     return []
@@ -75,6 +78,14 @@ def _copy(source: Path, draft: Path) -> None:
         if path.is_file() and not is_hidden and not (is_output and path.suffix in _OUTPUTS):
             (draft / relative).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, draft / relative)
+
+
+def _import_from_the_copy(robot: str, draft: Path) -> None:
+    """Or an edit to the copy would go unseen by its own study, which is then run as a script."""
+    package = f"torklet_robots.{robot}"
+    for path in draft.glob("*.py"):
+        text = path.read_text(encoding="utf-8").replace(f"from {package}.", "from ")
+        path.write_text(text.replace(f"from {package} import", "import"), encoding="utf-8")
 
 
 def _publish(draft: Path, target: Path) -> None:
