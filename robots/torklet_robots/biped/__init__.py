@@ -1,0 +1,1 @@
+"""A NAO-sized humanoid that walks up slopes on its own sensors."""

@@ -1,0 +1,74 @@
+"""The biped, through the firmware."""
+
+import numpy as np
+import pytest
+
+import torklet
+from tests.end_to_end.robots import texts
+from torklet_robots.biped import detector, study
+from torklet_robots.biped.metrics import measure
+
+
+def simulate(duration_s, **params):
+    robot = torklet.load_robot("biped", {f"params.{key}": it for key, it in params.items()})
+    log = torklet.simulate(robot, duration_s=duration_s, seed=20, scatter=0.05)
+    assert not texts(log, "fault")
+    return log
+
+
+def test_it_finds_the_slope_and_walks_up_it_within_its_period():
+    log = simulate(3.4, slope_deg=17, steps=8)
+    scores, table = measure(log), log.table
+    assert (scores["steps"], scores["reason"]) == (8, None)
+    assert scores["slope_error_deg"] < 2
+    assert table["truth.base.x"].iloc[-1] > 0.15
+    assert list(table["controller.phase"].dropna().unique()) == [0, 1, 2, 3]
+    assert table["loop.overruns"].max() == 0
+    assert detector.altitude_rate_m_s(log, detector.stride_s(log)).max() > 0.03
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("slope_deg", "ramp_start", "least_m_s"),
+    [(0, 0, 0.12), (10, 0, 0.10), (15, 0, 0.08), (20, 0, 0.05), (-10, 0, 0.08), (10, 0.3, 0.10)],
+)
+def test_nine_of_ten_walk_thirty_steps(slope_deg, ramp_start, least_m_s):
+    runs = study.runs([{"slope_deg": slope_deg, "ramp_start": ramp_start}] * 10)
+    is_good = runs.reason.isna() & (runs.steps == 30) & (runs.speed_m_s >= least_m_s)
+    assert (is_good & (runs.slope_error_deg < 2)).sum() >= 9
+
+
+@pytest.mark.slow
+def test_slopes_in_between_work_too():
+    runs = study.runs([{"slope_deg": it} for it in (-5, 4, 12.5)])
+    assert runs.reason.isna().all()
+    assert (runs.steps == 30).all()
+
+
+@pytest.mark.slow
+def test_nine_of_ten_get_up():
+    runs = study.runs([{"start": "front"}] * 10, duration_s=8.5)
+    assert (runs.reason.isna() & runs.stands & (runs.steps > 0)).sum() >= 9
+
+
+@pytest.mark.slow
+def test_pushed_over_it_gets_up_and_walks_on():
+    log = simulate(11, push_n=40, push_at_s=1.5)
+    assert texts(log, "console") == ["The robot has fallen."]
+    assert measure(log)["stands"]
+    assert log.table["controller.steps"].max() > measure(log)["steps"] + 3
+
+
+@pytest.mark.slow
+def test_on_its_back_it_lies_limp():
+    table = simulate(4, push_n=40, push_deg=180, push_at_s=1).table.iloc[-100:-2]
+    assert (table["truth.base.pitch"] < -1).all()
+    assert np.abs(table.filter(regex=r"^truth.*effort")).max(axis=None) < 0.5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "params", [study.BALANCES["none"], {"adaptive": False, "slope_deg": 15, "ramp_start": 0.15}]
+)
+def test_it_falls_without_balance_or_without_adapting(params):
+    assert measure(simulate(5, **params))["reason"] == "It fell."
