@@ -9,6 +9,7 @@ from pytest import approx
 
 import torklet
 from torklet_robots.biped import gait, legs, model
+from torklet_robots.biped.balance import Balance
 
 PARAMS = torklet.load_robot("biped").settings.params
 
@@ -65,3 +66,11 @@ def test_the_controller_is_not_told_of_the_ground():
 def test_a_bad_parameter_is_refused(key, value):
     with pytest.raises(torklet.InputError, match=f"params.{key}"):
         torklet.simulate(torklet.load_robot("biped", {f"params.{key}": value}))
+
+
+@pytest.mark.parametrize(("pull", "excess"), [(0.4, 0), (-0.4, 0), (1.5, 1), (-0.7, -0.2)])
+def test_balance_acts_only_beyond_its_dead_band(pull, excess):
+    balance = Balance(PARAMS, "roll_damping_s")
+    correction = balance.correction(pull / 9.81, 0, 0.004)
+    assert balance.excess == approx(excess)
+    assert correction == approx(PARAMS["balance_gain"] * excess, rel=0.15)

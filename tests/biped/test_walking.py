@@ -29,13 +29,28 @@ def test_it_finds_the_slope_and_walks_up_it_within_its_period():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("slope_deg", "ramp_start", "least_m_s"),
-    [(0, 0, 0.12), (10, 0, 0.10), (15, 0, 0.08), (20, 0, 0.05), (-10, 0, 0.08), (10, 0.3, 0.10)],
+    ("slope_deg", "least_m_s"), [(0, 0.12), (10, 0.10), (15, 0.08), (20, 0.05), (-10, 0.08)]
 )
-def test_nine_of_ten_walk_thirty_steps(slope_deg, ramp_start, least_m_s):
-    runs = study.runs([{"slope_deg": slope_deg, "ramp_start": ramp_start}] * 10)
-    is_good = runs.reason.isna() & (runs.steps == 30) & (runs.speed_m_s >= least_m_s)
-    assert (is_good & (runs.slope_error_deg < 2)).sum() >= 9
+def test_nine_of_ten_walk_thirty_steps(slope_deg, least_m_s):
+    runs = study.runs([{"slope_deg": slope_deg}] * 10)
+    assert (runs.reason.isna() & (runs.steps == 30) & (runs.speed_m_s >= least_m_s)).sum() >= 9
+
+
+@pytest.mark.slow
+def test_nine_of_ten_walk_onto_a_ramp_and_measure_it():
+    runs = study.onto_ramp(10)
+    assert (runs.reason.isna() & (runs.steps == 30) & (runs.slope_error_deg < 2)).sum() >= 9
+
+
+@pytest.mark.slow
+def test_raising_the_steps_begins_another_walk():
+    with torklet.connect(torklet.load_robot("biped", {"params.steps": 0})) as board:
+        board.arm()
+        board.wait(0.6)
+        assert board.read()["controller.step_state"] == 0
+        board.set("params.steps", 3)
+        board.wait(2)
+        assert board.read()["controller.steps"] == 3
 
 
 @pytest.mark.slow

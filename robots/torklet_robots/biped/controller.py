@@ -1,6 +1,6 @@
 """Walks `params.steps` steps on whatever slope it finds, and gets up if it falls on its front.
 
-The sequence is a generator that yields once a step of the controller, every 4 ms.
+The sequence is a generator that yields once a tick, every 4 ms. Here a step is a footstep.
 """
 
 import math
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 PARAMETERS = {
+    # `steps`, `step_s`, `both_feet`, `height` and `inset` are read as a walk begins. Raising
+    # `steps` after one has ended begins another.
     "steps": 30,
     "pace": 1.0,  # times SPEEDS
     "adaptive": True,  # or keep the gait for the slope that it started on
@@ -37,9 +39,9 @@ PARAMETERS = {
     "lead_s": 0.0117,  # a servo lags by about this much
     # Balance.
     "dead_band": 0.5,  # m/s²
-    "balance_gain": 0.001,  # rad a step, for each m/s² beyond it
+    "balance_gain": 0.001,  # rad a tick, for each m/s² beyond it
     "foresight_s": 0.16,  # it acts on the tilt that is this far ahead
-    "forget_s": 0.03,
+    "forget_s": 0.03,  # short, since an ankle that keeps its correction rocks the robot
     "roll_damping_s": 0.0613,
     "pitch_damping_s": 0.0226,
     "gyro_filter_s": 0.00711,
@@ -58,7 +60,7 @@ APPROACH, PREPARE, STEP, RECOVER = range(4)
 # In m/s, by degrees of slope.
 SPEEDS = ((-20, 0.07), (-10, 0.11), (0, 0.175), (10, 0.175), (15, 0.143), (25, 0.103), (30, 0.065))
 LEVEL_RAD = math.radians(3)
-FALLEN_RAD = 0.7
+FALLEN_RAD, MOST_TRIES = 0.7, 2
 ON_FRONT_RAD, STILL_RAD_S = 0.8, 0.3
 DETECT_S, PREPARE_S, STILL_S = 0.1, 0.3, 0.4
 LEG_JOINTS = [f"{side}_{joint}" for side in legs.SIDES for joint in legs.JOINTS]
@@ -67,6 +69,9 @@ ANKLE_PITCH, ANKLE_ROLL = 3, 4
 
 class Controller:
     def __init__(self, robot: "Any") -> None:
+        for name in ("step_s", "both_feet", "height", "hips", "forget_s"):
+            if robot.params[name] <= 0:
+                raise ValueError(f"params.{name} must be above 0")
         self._robot = robot
         self._params = robot.params
         self._steps = 0
@@ -82,14 +87,22 @@ class Controller:
         next(self._sequence)
 
     def _run(self) -> "Iterator[None]":
+        tries = 0
         while True:
             for _ in self._walk():
                 if self._has_fallen():
                     break
+                tries = 0
                 yield
-            self._robot.log(phase=RECOVER, step_state=STAND, roll_excess=0, pitch_excess=0)
+            else:
+                continue
             self._slope = self._gait_slope = 0.0  # the fall has spoilt the estimate
-            yield from self._get_up()
+            self._robot.log(phase=RECOVER, step_state=STAND, slope=0, roll_excess=0, pitch_excess=0)
+            may_try, tries = tries < MOST_TRIES, tries + 1
+            print("The robot has fallen." if may_try else "The robot cannot get up here.")
+            yield from self._lie(may_try)
+            if self._has_fallen():
+                yield from self._get_up()
 
     def _has_fallen(self) -> bool:
         lean: float = posture.lean(self._params, self._gait_slope)
@@ -104,8 +117,8 @@ class Controller:
         self._gait_slope = self._slope
 
         robot.log(phase=PREPARE)
-        steps = round(params["steps"])
-        gait = Gait(params, max(0, steps - self._steps))
+        steps = max(self._steps, round(params["steps"]))
+        gait = self._gait = Gait(params, steps - self._steps)
         start = [self._state[name + ".target"] for name in LEG_JOINTS]
         left, right = posture.leg_angles(params, gait, self._slope)
         for share in self._during(PREPARE_S):
@@ -116,7 +129,7 @@ class Controller:
 
         roll, pitch = Balance(params, "roll_damping_s"), Balance(params, "pitch_damping_s")
         self._angles = left + right
-        while True:
+        while gait.steps_left or gait.state != STAND or round(params["steps"]) <= steps:
             self._watch_slope(params["slope_filter_s"])
             if params["adaptive"]:
                 self._gait_slope = self._slope
@@ -145,8 +158,7 @@ class Controller:
             if degrees <= high:
                 speed = at_low + (at_high - at_low) * (degrees - low) / (high - low)
                 break
-        params = self._params
-        return float(params["pace"] * speed * params["step_s"] * math.cos(self._gait_slope))
+        return float(self._params["pace"] * speed * self._gait.step_s * math.cos(self._gait_slope))
 
     def _move_legs(self, gait: "Any", roll: "Any", pitch: "Any") -> None:
         state, params, dt = self._state, self._params, self._dt
@@ -164,28 +176,31 @@ class Controller:
             targets[5 * foot + ANKLE_PITCH] += planted * pitching
         self._robot.move(dict(zip(LEG_JOINTS, targets)))
 
-    def _get_up(self) -> "Iterator[None]":
-        """It yields to the fall, and then waits until it lies on its front or is stood up."""
-        robot = self._robot
-        print("The robot has fallen.")
-        still_s = 0.0
+    def _lie(self, may_try: bool) -> "Iterator[None]":
+        """Yield to the fall, until the robot is still on its front or has been stood up."""
+        robot, still_s = self._robot, 0.0
         while still_s < STILL_S:
             state = self._state
             # With each target where its joint is, a servo only damps, and spares its gears.
             robot.move({name: state[name + ".position"] for name in robot.joints})
             is_still = abs(state["imu.gx"]) + abs(state["imu.gy"]) < STILL_RAD_S
-            can_go_on = self._pitch > ON_FRONT_RAD or not self._has_fallen()
+            can_go_on = (may_try and self._pitch > ON_FRONT_RAD) or not self._has_fallen()
             still_s = still_s + self._dt if is_still and can_go_on else 0.0
             yield
-        if self._has_fallen():
-            robot.play("get_up")
-            while robot.is_playing():
-                yield
-            for _ in self._during(STILL_S):
-                yield
+
+    def _get_up(self) -> "Iterator[None]":
+        self._robot.play("get_up")
+        while self._robot.is_playing():
+            sideways = math.asin(math.sin(self._roll) * math.cos(self._pitch))
+            if abs(sideways) > FALLEN_RAD or self._pitch < -FALLEN_RAD:
+                self._robot.stop()
+                return
+            yield
+        for _ in self._during(STILL_S):
+            yield
 
     def _during(self, duration_s: float) -> "Iterator[float]":
-        """The share of that time that has passed, once a step."""
+        """The share of that time that has passed, once a tick."""
         passed_s = 0.0
         while passed_s < duration_s:
             passed_s += self._dt

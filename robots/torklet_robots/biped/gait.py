@@ -2,7 +2,8 @@
 
 Each step first moves the centre of pressure p to the stance foot, and then swings the other foot.
 The body is a linear inverted pendulum, c'' = ω²(c - p). Its one solution that does not run away
-chases the capture point, which is the future of p weighted by exp(-ωt).
+chases the capture point, which is the future of p weighted by exp(-ωt): c' = ω(capture - c).
+So a move of p that begins in t seconds and lasts D counts now by exp(-ωt) (1 - exp(-ωD)) / ωD.
 """
 
 import math
@@ -29,19 +30,21 @@ class Gait:
         self.lift = 0.0  # of the other foot, from 0 to 1
         self.x = self.y = 0.0  # of the centre of mass
 
-        self._step_s, self._both_s = params["step_s"], params["step_s"] * params["both_feet"]
+        self.step_s, self._both_s = params["step_s"], params["step_s"] * params["both_feet"]
         self._omega = math.sqrt(9.81 / params["height"])
         self._press_y = FOOT_Y_M - params["inset"]
         self._clock_s = -_LEAD_IN_S
         self._stride_m = 0.0
         self._pressed = (0.0, 0.0)
         self._plan(0.0)
+        if not steps:
+            self._clock_s = self.step_s
 
     def advance(self, dt: float, stride_m: "Callable[[], float]") -> None:
         """`stride_m` is asked, as each step begins, for the length that the ground allows."""
         self._clock_s += dt
-        if self._clock_s >= self._step_s and self.steps_left:
-            self._clock_s -= self._step_s
+        if self._clock_s >= self.step_s and self.steps_left:
+            self._clock_s -= self.step_s
             self.feet_x[1 - self.stance] = self._landing_x
             self.stance, self.steps_left = 1 - self.stance, self.steps_left - 1
             self._plan(stride_m())
@@ -68,13 +71,16 @@ class Gait:
         both = self._omega * self._both_s
         weight, ahead_x, ahead_y = (1 - math.exp(-both)) / both, 0.0, 0.0
         for at in range(2, len(footholds)):
-            weight *= math.exp(-self._omega * self._step_s)
+            weight *= math.exp(-self._omega * self.step_s)
             ahead_x += weight * (footholds[at][0] - footholds[at - 1][0])
             ahead_y += weight * (footholds[at][1] - footholds[at - 1][1])
-        self._ahead = ahead_x, ahead_y
+        self._ahead = (
+            ahead_x,
+            ahead_y,
+        )  # what later steps add to the capture point at this one's start
 
     def _sway(self, dt: float) -> None:
-        omega, clock_s, both_s = self._omega, min(self._clock_s, self._step_s), self._both_s
+        omega, clock_s, both_s = self._omega, min(self._clock_s, self.step_s), self._both_s
         growth, moved = math.exp(omega * clock_s), 1.0  # how much of this step's move of p counts
         if clock_s < both_s:
             begun_s = max(clock_s, 0.0)
@@ -95,7 +101,7 @@ class Gait:
         elif clock_s < both_s:
             self.state = TRANSFER if clock_s < both_s / 2 else SHIFT
         else:
-            cosine = math.cos(math.pi * (clock_s - both_s) / (self._step_s - both_s))
+            cosine = math.cos(math.pi * (clock_s - both_s) / (self.step_s - both_s))
             self.state = LIFT if cosine > 0 else PLACE
             self.lift = 1 - cosine * cosine
             travel_m = (self._landing_x - self._takeoff_x) * (1 - cosine) / 2

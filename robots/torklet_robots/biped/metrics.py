@@ -33,7 +33,7 @@ def measure(log: Log) -> dict[str, Any]:
     excess = rows[["controller.roll_excess", "controller.pitch_excess"]]
     return {
         "steps": steps,
-        "speed_m_s": along_m / np.ptp(rows["t"]),
+        "speed_m_s": None if has_fallen.any() else along_m / np.ptp(rows["t"]),
         "power_w": float(_power_w(rows).mean()),
         "slope_error_deg": math.degrees(slope_error.abs().max()),
         "rms_excess_m_s2": float(np.sqrt((excess**2).sum(axis=1).mean())),

@@ -23,16 +23,16 @@ _LEG = {
 }
 _ARM_AT_REST = (0.6, -1.4)  # shoulder and elbow
 _STANDING_M = 0.188  # from the ankles up to the hips
-_LONG_M = 3.0  # of the floor and of the ramp, where there are both
+_REACH_M = 15.0  # of the floor behind the start and to either side, where a ramp follows it
 
 
 def build(params: Mapping[str, Any]) -> str:
     slope_deg, start_m = params["slope_deg"], params["ramp_start"]
     if type(slope_deg) not in (int, float) or not -35 <= slope_deg <= 35:
         raise ValueError(f"params.slope_deg is {slope_deg!r}. Give -35 to 35 degrees.")
-    if type(start_m) not in (int, float) or not (start_m == 0 or 0.1 <= start_m <= 100):
+    if type(start_m) not in (int, float) or not (start_m == 0 or 0.1 <= start_m <= 10):
         raise ValueError(
-            f"params.ramp_start is {start_m!r}. Give 0 to stand on the ramp, or 0.1 to 100 m, so"
+            f"params.ramp_start is {start_m!r}. Give 0 to stand on the ramp, or 0.1 to 10 m, so"
             " that it begins beyond the toes."
         )
     if params["start"] not in ("standing", "front"):
@@ -66,11 +66,11 @@ def _lying(slope: float) -> list[float]:
 def _ground(slope: float, start_m: float) -> str:
     if not start_m or not slope:
         return f'<geom class="ground" type="plane" size="0 0 1" euler="0 {-slope} 0"/>'
-    half_m = _LONG_M / 2
+    half_m = (start_m + _REACH_M) / 2
     return f"""
-<geom class="ground" pos="{(start_m - _LONG_M) / 2} 0 -0.1" size="{start_m / 2 + half_m} 1.5 0.1"/>
+<geom class="ground" pos="{start_m - half_m} 0 -0.1" size="{half_m} {_REACH_M} 0.1"/>
 <frame pos="{start_m} 0 0" euler="0 {-slope} 0">
-  <geom class="ground" pos="{_LONG_M} 0 -0.1" size="{_LONG_M} 1.5 0.1"/>
+  <geom class="ground" pos="{_REACH_M} 0 -0.1" size="{_REACH_M} {_REACH_M} 0.1"/>
 </frame>"""
 
 

@@ -27,6 +27,7 @@ def leg_angles(params: "dict[str, Any]", gait: "Any", slope: float) -> "list[lis
     both = []
     for foot, side in ((0, 1), (1, -1)):
         x, y = gait.feet_x[foot] - hips_x, side * (FOOT_Y_M - legs.HIP_Y_M) - hips_y
+        # A foot follows the slope, so uphill it steps higher by what the ground rises in a stride.
         z = rise * x - params["hips"] + (0.0 if foot == gait.stance else lift_m)
         both.append(legs.angles(x, y, z, leaning, slope))
     return both

@@ -83,12 +83,17 @@ def pushes(out: Path) -> None:
     _report("pushes", pd.DataFrame(rows).T.rename_axis(["balance", "steps", "push_n"]), out)
 
 
+def onto_ramp(slope_deg: float, adaptive: bool = True) -> pd.DataFrame:
+    """Each robot meets the ramp at another moment of its stride."""
+    starts_m = (RAMP_START_M + 0.01 * n for n in range(len(SEEDS)))
+    return runs({"slope_deg": slope_deg, "ramp_start": at, "adaptive": adaptive} for at in starts_m)
+
+
 def ramps(out: Path) -> None:
     rows = {}
-    for slope_deg in (-5, 5, 10, 15):
+    for slope_deg in (-10, -5, 10, 15):
         for adaptive in (True, False):
-            params = {"slope_deg": slope_deg, "ramp_start": RAMP_START_M, "adaptive": adaptive}
-            scores = runs([params] * len(SEEDS))
+            scores = onto_ramp(slope_deg, adaptive)
             upright = scores[scores["reason"].isna()]
             worst_deg = upright["slope_error_deg"].max()
             rows[slope_deg, adaptive] = {"upright_runs": len(upright), "worst_error_deg": worst_deg}
@@ -120,7 +125,7 @@ def detection(out: Path) -> None:
 
 def rising(out: Path) -> None:
     scores = runs([{"start": "front"}] * len(SEEDS))
-    print(f"rising: {(scores['steps'] > 0).sum()} of {len(scores)} get up and walk on")
+    print(f"rising: {scores['reason'].isna().sum()} of {len(scores)} get up and walk on")
 
 
 def video(out: Path) -> None:
