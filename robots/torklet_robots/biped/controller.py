@@ -39,7 +39,7 @@ PARAMETERS = {
     "lead_s": 0.0117,  # a servo lags by about this much
     # Balance.
     "dead_band": 0.5,  # m/s²
-    "balance_gain": 0.001,  # rad a tick, for each m/s² beyond it
+    "balance_gain": 0.0015,  # rad a tick, for each m/s² beyond it
     "foresight_s": 0.16,  # it acts on the tilt that is this far ahead
     "forget_s": 0.03,  # short, since an ankle that keeps its correction rocks the robot
     "roll_damping_s": 0.0613,
