@@ -82,7 +82,7 @@ def test_a_hook_may_hold_a_dataclass():
 
 
 def test_the_manuals_example_feels_a_load_added_mid_run(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "world.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/robot-file/world.md").read_text(encoding="utf-8")
     source = page.split("```python\n")[1].split("```")[0]
     box = '<body name="box" pos="0 2 .05"><freejoint/><geom type="box" size=".05 .05 .05" mass="1"'
     scene = f'<geom type="plane" size="0 0 1" pos="0 0 0"/>{box} contype="1"/></body></worldbody>'

@@ -62,7 +62,7 @@ def test_the_examples_run_unchanged_through_a_port(tmp_path):
 
 
 def test_the_manuals_controller_runs(tmp_path):
-    page = (ROOT / "docs/controllers.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/robot-file/controllers.md").read_text(encoding="utf-8")
     source = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
     table = torklet.simulate(
         make_robot(tmp_path, files={"controller.py": source}), duration_s=1.6

@@ -10,7 +10,7 @@ from tests.sensors.test_imus import SPI
 from torklet.bundle.build import build_bundle
 from torklet.errors import InputError
 
-MANUAL = (Path(__file__).parents[2] / "docs/devices/custom.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/hardware/custom.md").read_text(encoding="utf-8")
 EXAMPLE = dict(re.findall(r"^`(\S+)`\n\n```\w+\n(.*?)```", MANUAL, re.M | re.S))
 THERMOMETER, MOTOR = "drivers/thermometer.py", "drivers/motor.py"
 

@@ -28,7 +28,7 @@ XM430 = Preset(gain=_COUNTS_PER_RAD / 128 / 885, rotor_inertia=0.012, friction=0
 STS3215 = Preset(gain=_COUNTS_PER_RAD * 0.25 / 1000, rotor_inertia=0.02, friction=0.05)
 
 # Fitted to recordings by Rhoban's BAM project (Marc Duclusaud, Grégoire Passault and contributors;
-# Apache-2.0) of one servo at 7.4 V. docs/fitting.md says where they are. To regenerate:
+# Apache-2.0) of one servo at 7.4 V. docs/commands/fitting.md says where they are. To regenerate:
 #     torklet fit xl330_kp{200,800}_{sin_sin,lift_and_drop}.json.gz \
 #         --test=xl330_kp{200,800}_{up_and_down,sin_time_square}.json.gz
 _SUPPLY_SHARE = 7.4 / 5  # the data sheet gives 0.52 N·m and 103 rpm at 5 V

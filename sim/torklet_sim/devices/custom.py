@@ -1,4 +1,4 @@
-"""Runs the user's own model of a part, drivers/NAME_model.py. See docs/devices/custom.md."""
+"""Runs the user's own model of a part, drivers/NAME_model.py. See docs/hardware/custom.md."""
 
 import runpy
 import traceback
@@ -71,7 +71,7 @@ class Model(Device[Settings, Sim]):
         if not path.is_file():
             raise SetupError(
                 f"{self.part.key} has no model to simulate it. Add {self._file}, with a class Model"
-                " as in docs/devices/custom.md. A real board needs none."
+                " as in docs/hardware/custom.md. A real board needs none."
             )
         name = self.settings.bus
         self._bus = None if name is None else named_bus(rig, self.part, name)
