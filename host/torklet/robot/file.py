@@ -10,18 +10,28 @@ import numpy as np
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from torklet.encoding import decode_text
 from torklet.errors import InputError, suggest
-from torklet.robot.settings import Settings
+from torklet.robot.settings import FORMAT, Settings
 
 _LARGEST_BYTES = 1_000_000
 _MOST_PROBLEMS = 8
 
 
-def read_settings(
-    path: Path, overrides: Mapping[str, Any], params: Mapping[str, Any] | None = None
-) -> Settings:
-    """`params` are the controller's defaults."""
+def read_document(path: Path) -> dict[str, Any]:
+    """robot.toml as data. A later format is refused first, since it explains every other error."""
     document = _parse(path)
+    version = document.get("format")
+    if isinstance(version, int) and version > FORMAT:
+        raise InputError(
+            f"{path} has format {version}, and this Torklet reads up to {FORMAT}."
+            " Upgrade Torklet to open it."
+        )
+    return document
+
+
+def add_default_params(document: dict[str, Any], params: Mapping[str, Any]) -> None:
+    """`params` are the controller's defaults."""
     if params and isinstance(given := document.get("params", {}), dict):
         for name in given.keys() & params.keys():
             if _kind(given[name]) != _kind(params[name]):
@@ -29,7 +39,6 @@ def read_settings(
                     f"robot.toml: params.{name} must be {_kind(params[name])}, as in controller.py."
                 )
         document["params"] = {**params, **given}
-    return check_settings(document, overrides)
 
 
 def check_settings(document: dict[str, Any], overrides: Mapping[str, Any]) -> Settings:
@@ -64,10 +73,7 @@ def _parse(path: Path) -> dict[str, Any]:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")  # a ° or µ in a comment, saved on Windows
+    text = decode_text(data)
     try:
         return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
     except (ValueError, RecursionError) as error:

@@ -2,14 +2,14 @@
 
 import importlib.util
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from torklet.controllers.declarations import FILE, HOST_FILE, Declarations, read_declarations
 from torklet.errors import InputError, suggest
-from torklet.robot.file import read_settings
+from torklet.robot.file import add_default_params, check_settings, read_document
 from torklet.robot.settings import Settings
 from torklet.robot.wiring import wiring_problems
 from torklet_sim.chips import Chip, load_chip
@@ -19,14 +19,17 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".motion", ".mcap")
 
 @dataclass(frozen=True)
 class Robot:
-    """A robot folder whose settings have been read and checked."""
+    """A robot folder whose settings have been read and checked. Made by `load_robot`.
+
+    `name`, `folder` and `overrides` are public. The rest is Torklet's own, and may change.
+    """
 
     name: str
     folder: Path
-    settings: Settings
+    settings: Settings = field(repr=False)
     overrides: dict[str, Any]
-    controller: Declarations | None = None
-    host_controller: Declarations | None = None  # works beside a controller on the board
+    controller: Declarations | None = field(default=None, repr=False)
+    host_controller: Declarations | None = field(default=None, repr=False)  # beside the board's
 
     @property
     def chip(self) -> Chip:
@@ -66,10 +69,10 @@ class Robot:
 def load_robot(robot: str | PathLike[str], overrides: Mapping[str, Any] | None = None) -> Robot:
     """Load a folder, or a bundled robot by name. `overrides` are like {"joints.arm.kp": 2.5}."""
     folder, overrides = find_folder(robot), dict(overrides or {})
+    document = read_document(folder / "robot.toml")
     controller, host_controller = read_declarations(folder), read_declarations(folder, HOST_FILE)
-    settings = read_settings(
-        folder / "robot.toml", overrides, _default_params(controller, host_controller)
-    )
+    add_default_params(document, _default_params(controller, host_controller))
+    settings = check_settings(document, overrides)
     loaded = Robot(folder.name, folder, settings, overrides, controller, host_controller)
     problems = [
         *wiring_problems(loaded.settings, loaded.chip),

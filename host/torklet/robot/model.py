@@ -10,6 +10,7 @@ import numpy as np
 from torklet.devices.bus import Bus
 from torklet.devices.custom import Custom
 from torklet.devices.imu import Calibration
+from torklet.encoding import decode_text
 from torklet.errors import InputError
 from torklet.robot.folder import Robot
 from torklet.robot.settings import Part
@@ -50,8 +51,7 @@ def model_xml(robot: Robot) -> str:
             f"{robot.folder} has no model to simulate. Add a model.xml in MuJoCo's format, or a"
             " model.py whose build(params) returns one."
         ) from None
-    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    return data.decode(encoding, errors="replace")
+    return decode_text(data)
 
 
 def _build(script: Path, params: dict[str, Any]) -> str:

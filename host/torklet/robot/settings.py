@@ -16,7 +16,7 @@ from torklet.robot.joint import Joint
 from torklet.schema import Positive, Table, problem
 from torklet_sim.chips import chip_names
 
-FORMAT = 1
+FORMAT = 1  # rises only when a key changes its meaning; earlier formats must still load
 MAX_JOINTS = 32
 LONGEST_RUN_S = 10_000_000
 RESERVED_NAMES = (
@@ -51,12 +51,6 @@ def _known_board(name: str) -> str:
     if name not in chip_names():
         raise problem(f"= {name!r} is not a known board. {suggest(name, chip_names())}")
     return name
-
-
-def _readable_format(number: int) -> int:
-    if number != FORMAT:
-        raise problem(f"= {number}, but this Torklet reads format {FORMAT}. Upgrade Torklet.")
-    return number
 
 
 def _repeat(value: Any) -> bool | int:
@@ -121,7 +115,7 @@ class Part:
 
 
 class Settings(Table):
-    format: Annotated[int, AfterValidator(_readable_format)] = FORMAT
+    format: Annotated[int, Field(ge=1, le=FORMAT)] = 1  # a file that names none is of the first
     board: Annotated[str, AfterValidator(_known_board)]
     rate_hz: Annotated[int, Field(ge=50, le=10_000)]
     params: dict[Name, Any] = Field(default_factory=dict)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from torklet.bundle.build import build_bundle
+from torklet.encoding import decode_text
 from torklet.errors import InputError
 from torklet.robot.folder import load_robot
 from torklet.robot.settings import MAX_JOINTS
@@ -62,7 +63,7 @@ def _import(path: Path, folder: Path) -> list[str]:
 
 
 def _read(path: Path, assets: Assets, notes: list[str]) -> tuple[Any, dict[str, float]]:
-    text = _decode(path.read_bytes())
+    text = decode_text(path.read_bytes())
     uncommented = re.sub(r"<!--.*?-->", "", text, flags=re.DOTALL)
     if re.search(r"<xacro:|=\s*\"[^\"]*\$[{(]", uncommented):
         raise InputError(
@@ -80,13 +81,6 @@ def _read(path: Path, assets: Assets, notes: list[str]) -> tuple[Any, dict[str, 
     if root.tag != "robot":
         raise InputError(f"{path} holds <{root.tag}>. Give an MJCF's <mujoco> or a URDF's <robot>.")
     return urdf.read_urdf(root, path, assets, notes), urdf.speed_limits(root)
-
-
-def _decode(data: bytes) -> str:
-    try:
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
 
 
 def _choose_joints(model: Any, path: Path, notes: list[str]) -> list[int]:
