@@ -9,11 +9,18 @@ from torklet.errors import InputError
 
 # Control characters but tab and newline, the marks that reorder text, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def plain_text(text: str) -> str:
     """The text with its control characters spelled out, so that a terminal only shows them."""
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def inert_cell(value: object) -> str:
+    """Text for a CSV. Spreadsheets show a cell that starts with an apostrophe, and never run it."""
+    text = plain_text(str(value))
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
 
 
 def make_way(path: Path) -> Path | None:

@@ -85,7 +85,7 @@ def board(
         Option(metavar="PATH", help="Where its port appears; without it, on a loopback socket."),
     ] = None,
     settings: options.Settings = None,
-    seed: Annotated[int, Option(metavar="N", min=0, help="Seeds the sensors' errors.")] = 0,
+    seed: options.Seed = 0,
     faults: options.Faults = None,
 ) -> None:
     """Serve an unflashed virtual board with a robot's hardware, in real time, until Ctrl-C."""

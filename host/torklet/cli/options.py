@@ -19,6 +19,17 @@ Faults = Annotated[
     list[str] | None,
     Option("--fault", metavar="KIND@SECONDS", help="Inject a fault, as in jam@1.5,for=0.5."),
 ]
+Play = Annotated[
+    str | None,
+    Option(
+        metavar="NAME|FILE", help="One of the robot's trajectories, or a table of t and joints."
+    ),
+]
+Duration = Annotated[float | None, Option(metavar="S", help="How long to run, in seconds.")]
+Seed = Annotated[int, Option(metavar="N", min=0, help="Seeds the sensors' errors.")]
+Scatter = Annotated[
+    float, Option(metavar="F", help="Vary masses, motors and friction by ±F, from the seed.")
+]
 Columns = Annotated[
     list[str] | None, Option("--column", metavar="NEW=OLD", help="Rename a table's column.")
 ]

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from torklet.cli import options
-from torklet.cli.running import Duration, Play
 from torklet.cli.terminal import complain, say, say_pairs
 from torklet.errors import InputError
 from torklet.extras import require_extra
@@ -25,7 +24,7 @@ def ros(
         str | None, Option(metavar="P", help="A flashed board's port; without it, a virtual board.")
     ] = None,
     arm: Annotated[bool, Option("--arm", help="Arm the robot, and run its controller.")] = False,
-    play: Play = None,
+    play: options.Play = None,
     commands: Annotated[
         bool, Option("--commands", help="Arm, and obey JointTrajectory on /joint_trajectory.")
     ] = False,
@@ -33,7 +32,7 @@ def ros(
     network: Annotated[
         bool, Option("--network", help="Leave loopback: use multicast, or CYCLONEDDS_URI.")
     ] = False,
-    duration: Duration = None,
+    duration: options.Duration = None,
     settings: options.Settings = None,
 ) -> None:
     """Publish a robot's joints and IMU to ROS 2, until Ctrl-C, which disarms."""

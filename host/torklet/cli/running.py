@@ -1,38 +1,25 @@
 """The commands that run a robot."""
 
-import os
-import signal
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Exit, Option
+from typer import Option
 
 from torklet.cli import options
-from torklet.cli.status import run_status
-from torklet.cli.terminal import complain, replacing, say_pairs
+from torklet.cli.recording import choose_log_path, record, report, unless_planned
+from torklet.cli.terminal import complain, replacing
 from torklet.cli.watching import Live, Video, View, Viewers
-from torklet.errors import InputError, TorkletError
+from torklet.errors import TorkletError
 
 if TYPE_CHECKING:
     from torklet.bundle.build import Bundle
     from torklet.robot.folder import Robot
-    from torklet.runs.board import Board
-    from torklet.runs.run import Plan, Progress
+    from torklet.runs.run import Plan
     from torklet.tables import TableOptions
 
-_INTERRUPTED = "Interrupted."
-
-Play = Annotated[
-    str | None,
-    Option(
-        metavar="NAME|FILE", help="One of the robot's trajectories, or a table of t and joints."
-    ),
-]
-Duration = Annotated[float | None, Option(metavar="S", help="How long to run, in seconds.")]
 Out = Annotated[
     Path | None, Option(metavar="LOG", help="The log to write; by default NAME.mcap, here.")
 ]
@@ -50,17 +37,15 @@ Capture = Annotated[
 
 def sim(
     robot: options.Robot,
-    play: Play = None,
-    duration: Duration = None,
+    play: options.Play = None,
+    duration: options.Duration = None,
     settings: options.Settings = None,
     out: Out = None,
     live: Live = False,
     view: View = False,
     video: Video = None,
-    seed: Annotated[int, Option(metavar="N", min=0, help="Seeds the sensors' errors.")] = 0,
-    scatter: Annotated[
-        float, Option(metavar="F", help="Vary masses, motors and friction by ±F, from the seed.")
-    ] = 0.0,
+    seed: options.Seed = 0,
+    scatter: options.Scatter = 0.0,
     faults: options.Faults = None,
     interpolation: Interpolation = None,
     repeat: Repeat = None,
@@ -77,17 +62,17 @@ def sim(
     loaded = options.load(robot, settings)
     table = options.table_options(column, unit, rate)
     bundle, plan = _prepare(loaded, play, duration, interpolation, repeat, table, capture, faults)
-    log_path = _log_path(out, loaded.name)
+    log_path = choose_log_path(out, loaded.name)
     with Viewers(log_path, live, view, video) as viewers:
         with replacing(log_path, Path(play) if play else None):
             port = open_virtual_port(loaded, bundle, seed, scatter=scatter)
             with Board(port, loaded) as board, viewers.watching(board):
                 metadata = {"seed": seed, "scatter": scatter, "overrides": loaded.overrides}
-                failure = _record(
+                failure = record(
                     "Simulating", board, log_path, partial(perform, board, plan, log_path, metadata)
                 )
         interpreter = port.board.interpreter.description
-        _report(
+        report(
             f"{loaded.name} on a virtual {loaded.chip.title}, under {interpreter}",
             log_path,
             failure,
@@ -98,8 +83,8 @@ def sim(
 def run(
     robot: options.Robot,
     port: options.Port = None,
-    play: Play = None,
-    duration: Duration = None,
+    play: options.Play = None,
+    duration: options.Duration = None,
     settings: options.Settings = None,
     out: Out = None,
     live: Live = False,
@@ -118,7 +103,7 @@ def run(
     loaded = options.load(robot, settings)
     table = options.table_options(column, unit, rate)
     bundle, plan = _prepare(loaded, play, duration, interpolation, repeat, table, capture)
-    log_path, port = _log_path(out, loaded.name), choose_port(port)
+    log_path, port = choose_log_path(out, loaded.name), choose_port(port)
     with Viewers(log_path, live) as viewers:
         with (
             replacing(log_path, Path(play) if play else None),
@@ -130,14 +115,14 @@ def run(
                 with suppress(TorkletError):  # one that remains is in the log
                     board.clear_fault()
             metadata = {"overrides": loaded.overrides}
-            failure = _record(
+            failure = record(
                 "Running", board, log_path, partial(perform, board, plan, log_path, metadata)
             )
         has_no_end = plan.duration_s is None and not (plan.cue and plan.cue.passes)
-        _report(f"{loaded.name} on {port}", log_path, _unless_planned(failure, has_no_end), plan)
+        report(f"{loaded.name} on {port}", log_path, unless_planned(failure, has_no_end), plan)
 
 
-def log(port: options.Port = None, out: Out = None, duration: Duration = None) -> None:
+def log(port: options.Port = None, out: Out = None, duration: options.Duration = None) -> None:
     """Record what a board is doing, until Ctrl-C. It never arms, and needs no robot folder."""
     from torklet.link.discovery import choose_port
     from torklet.link.prompt import open_firmware_port
@@ -145,11 +130,11 @@ def log(port: options.Port = None, out: Out = None, duration: Duration = None) -
     from torklet.runs.run import check_duration, listen
 
     check_duration(duration)
-    log_path, port = _log_path(out, "board"), choose_port(port)
+    log_path, port = choose_log_path(out, "board"), choose_port(port)
     with replacing(log_path), Board(open_firmware_port(port), None) as board:
-        failure = _record("Recording", board, log_path, partial(listen, board, duration, log_path))
+        failure = record("Recording", board, log_path, partial(listen, board, duration, log_path))
     where = f"{board._description.robot} on {port}"
-    _report(where, log_path, _unless_planned(failure, duration is None))
+    report(where, log_path, unless_planned(failure, duration is None))
 
 
 def _prepare(
@@ -175,56 +160,3 @@ def _prepare(
     for doubt in bundle.budget.doubts:
         complain(doubt)
     return bundle, replace(plan, capture_s=capture_s)
-
-
-def _record(
-    title: str, board: "Board", log_path: Path, work: "Callable[[Progress], None]"
-) -> str | None:
-    """Returns why the work ended early, if it did; its log is still worth a report."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with run_status(title, board) as progress:
-            work(progress)
-    except (TorkletError, KeyboardInterrupt) as error:
-        if not log_path.exists():
-            raise
-        return str(error) or _INTERRUPTED
-    return None
-
-
-def _unless_planned(failure: str | None, ends_by_ctrl_c: bool) -> str | None:
-    return None if failure == _INTERRUPTED and ends_by_ctrl_c else failure
-
-
-def _log_path(out: Path | None, robot_name: str) -> Path:
-    path = out or Path(f"{robot_name}.mcap")
-    if os.path.exists(path) and not (path.is_file() or path.is_dir()):  # noqa: PTH110
-        raise InputError(f"--out {path} is a device or a pipe. A log needs a file.")
-    if path.suffix.lower() in (".csv", ".png", ".toml", ".py", ".xml"):
-        raise InputError(
-            f"--out {path}: a log is an MCAP file, so name it {path.with_suffix('.mcap')}."
-            " `torklet convert` turns it into CSV."
-        )
-    return path
-
-
-def _report(where: str, log_path: Path, failure: str | None, plan: "Plan | None" = None) -> None:
-    """Summarise and plot what was logged, even of a run that failed."""
-    from torklet.analysis.summary import Summary
-    from torklet.capture.burst import capture_path
-    from torklet.plots import plot_log
-
-    summary, plot_path = Summary(log_path), log_path.with_suffix(".png")
-    log = summary.overview
-    lines = [("robot", where), *summary.lines(), ("log", f"{log_path} ({summary.row_count} rows)")]
-    if summary.row_count:
-        with replacing(plot_path):
-            plot_log(log, plot_path)
-        lines.append(("plot", str(plot_path)))
-    if plan and plan.capture_s and capture_path(log_path).exists():
-        lines.append(("capture", str(capture_path(log_path))))
-    say_pairs(lines)
-    if failure:
-        complain(failure)
-    if failure or any(event.kind == "fault" for event in log.events):
-        raise Exit(1)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from torklet.cli import options
-from torklet.cli.running import Duration, Play
 from torklet.cli.terminal import say
 from torklet.errors import InputError, TorkletError
 
@@ -21,9 +20,6 @@ Out = Annotated[
     Path | None, Option(metavar="CSV", help="The table to write. Its plot goes beside it.")
 ]
 Seed = Annotated[int, Option(metavar="N", min=0, help="The same for every design.")]
-Scatter = Annotated[
-    float, Option(metavar="F", help="Vary masses, motors and friction by ±F, from the seed.")
-]
 Jobs = Annotated[int | None, Option(metavar="N", help="Designs at a time; by default one a core.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 
@@ -39,10 +35,10 @@ def sweep(
         str | None, Option(metavar="NAME", help="The one to plot; by default the first.")
     ] = None,
     settings: options.Settings = None,
-    play: Play = None,
-    duration: Duration = None,
+    play: options.Play = None,
+    duration: options.Duration = None,
     seed: Seed = 0,
-    scatter: Scatter = 0.0,
+    scatter: options.Scatter = 0.0,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
@@ -76,10 +72,10 @@ def optimise(
     population: Annotated[int, Option(metavar="N", help="Designs in each round.")] = 8,
     out: Out = None,
     settings: options.Settings = None,
-    play: Play = None,
-    duration: Duration = None,
+    play: options.Play = None,
+    duration: options.Duration = None,
     seed: Seed = 0,
-    scatter: Scatter = 0.0,
+    scatter: options.Scatter = 0.0,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:

@@ -14,10 +14,8 @@ import pandas as pd
 from torklet.errors import InputError, TorkletError
 from torklet.extras import require_extra
 from torklet.logs.reader import PIECE_ROWS, LogScan, is_log, open_bytes
-from torklet.outputs import plain_text
+from torklet.outputs import inert_cell
 from torklet.tables import TableOptions, read_table
-
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 Piece = tuple[pd.DataFrame, float]  # some rows, and the fraction of the work done after them
 
@@ -140,11 +138,5 @@ def _write_csv(pieces: Iterable[pd.DataFrame], path: Path) -> None:
 def _inert(table: pd.DataFrame) -> pd.DataFrame:
     safe = table.copy(deep=False)
     for name in table.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = table[name].map(_inert_text, na_action="ignore")
-    return safe.rename(columns=_inert_text)
-
-
-def _inert_text(value: object) -> str:
-    """Spreadsheets show a cell that starts with an apostrophe as text."""
-    text = plain_text(str(value))
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+        safe[name] = table[name].map(inert_cell, na_action="ignore")
+    return safe.rename(columns=inert_cell)
