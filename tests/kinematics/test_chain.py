@@ -110,6 +110,12 @@ def test_a_line_is_straight_and_turns_about_one_axis(angle):
     assert_allclose(moves, np.outer(shares, [*-start[:3, 3], *turn]), atol=1e-12)
 
 
+def test_a_pose_error_takes_points_and_refuses_what_is_no_pose():
+    assert_allclose(pose_error([1, 2, 3], np.eye(4).tolist()), [1, 2, 3, 0, 0, 0])
+    with pytest.raises(InputError, match="The actual pose"):
+        pose_error(np.eye(4), np.eye(3))
+
+
 def test_damped_least_squares_is_bounded_at_a_singularity():
     for bend in (0, 1e-9, 1e-3, 0.05, 0.3):
         jacobian = PLANAR.jacobian([0, bend])[:2]

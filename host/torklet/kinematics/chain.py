@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from torklet.errors import InputError
 from torklet.kinematics import exports, inverse, spatial
 from torklet.kinematics.link import Link, inertia_matrix, zero_pose
-from torklet.kinematics.poses import Array, as_pose, pose_error, skew
+from torklet.kinematics.poses import Array, as_pose, displacement, skew
 
 _GRAVITY = np.array([0.0, 0.0, -9.81])
 _ORIGIN = (0.0, 0.0, 0.0)
@@ -28,7 +28,7 @@ class Chain:
         self.joints = tuple(link.name for link in self.links)
         if not self.links or len(set(self.joints)) < len(self.joints):
             raise InputError("A chain needs at least one link, and a different name for each.")
-        self.base, self.tool = as_pose(base, "A chain's base"), as_pose(tool, "A chain's tool")
+        self._base, self._tool = as_pose(base, "A chain's base"), as_pose(tool, "A chain's tool")
         self._zero_poses = np.array([zero_pose(link) for link in self.links])
         self._slides = np.array([float(link.slide) for link in self.links])
         self._hinges = 1 - self._slides
@@ -52,14 +52,14 @@ class Chain:
         moves[..., 2, 2] = moves[..., 3, 3] = 1
         moves[..., 2, 3] = q * self._slides
         frames = np.empty((len(self.links) + 1, *q.shape[:-1], 4, 4))
-        frames[0] = self.base
+        frames[0] = self._base
         for index, step in enumerate((moves @ self._zero_poses).swapaxes(0, -3)):
             np.matmul(frames[index], step, out=frames[index + 1])
         return frames.swapaxes(0, -3)
 
     def pose(self, q: ArrayLike) -> Array:
         """The tool's, in the world. `q` may have a row for each of many postures."""
-        return self.frames(q)[..., -1, :, :] @ self.tool
+        return self.frames(q)[..., -1, :, :] @ self._tool
 
     def jacobian(self, q: ArrayLike) -> Array:
         """6×n: the tool's velocity and then its angular velocity, in world axes."""
@@ -142,7 +142,7 @@ class Chain:
         nearest = np.inf
         for start in starts:
             q, left = inverse.descend(
-                lambda q: pose_error(wanted, self.pose(q))[:rows],
+                lambda q: displacement(wanted, self.pose(q))[:rows],
                 lambda q: self.jacobian(q)[:rows],
                 start,
                 self._bounds,
@@ -164,7 +164,7 @@ class Chain:
             # A twist transforms as a wrench does, with its halves exchanged.
             axes = (moved[:-1] @ self._local_axes[:, _EXCHANGED, None])[:, _EXCHANGED, 0]
             inertias = moved[1:] @ self._inertias @ moved[1:].mT
-            last = self._last = q.tobytes(), (frames[-1, :3] @ self.tool[:, 3], axes, inertias)
+            last = self._last = q.tobytes(), (frames[-1, :3] @ self._tool[:, 3], axes, inertias)
         return last[1]
 
     def _per_joint(self, given: ArrayLike, what: str, *, is_many: bool = False) -> Array:

@@ -44,11 +44,11 @@ def mjcf(
     root = Element("mujoco", model=name)
     root.extend(_parse(_SCENERY, "scenery"))
     worldbody = _add(root, "worldbody")
-    body = _body(worldbody, "base", chain.base)
+    body = _body(worldbody, "base", chain._base)
     bodies = {"base": body}
     for link in chain.links:
         body = bodies[link.name] = _link_body(body, link, radius)
-    bodies["tool"] = _body(body, "tool", chain.tool)
+    bodies["tool"] = _body(body, "tool", chain._tool)
     _add(bodies["tool"], "site", name="tool", size=radius / 4 or None)
     for key, text in inside.items():
         if key not in bodies:
@@ -65,7 +65,7 @@ def urdf(chain: "Chain", name: str) -> str:
     """A URDF link's frame is on its joint, so each DH row goes into the next joint's origin."""
     root = Element("robot", name=name)
     _add(root, "link", name="base")
-    parent, origin = "base", chain.base
+    parent, origin = "base", chain._base
     for link in chain.links:
         child, row = f"{link.name}_link", zero_pose(link)
         kind = "prismatic" if link.slide else "revolute" if link.range else "continuous"
@@ -81,7 +81,7 @@ def urdf(chain: "Chain", name: str) -> str:
         _add(inertial, "mass", value=link.mass)
         _add(inertial, "inertia", **{key: moments[at] for key, at in _MOMENTS.items()})
         parent, origin = child, row
-    _urdf_joint(root, "tool_mount", "fixed", parent, "tool", origin @ chain.tool)
+    _urdf_joint(root, "tool_mount", "fixed", parent, "tool", origin @ chain._tool)
     _add(root, "link", name="tool")
     return _text(root)
 

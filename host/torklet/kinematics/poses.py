@@ -33,8 +33,13 @@ def as_pose(given: ArrayLike, what: str) -> Array:
     return pose
 
 
-def pose_error(wanted: Array, actual: Array) -> Array:
+def pose_error(wanted: ArrayLike, actual: ArrayLike) -> Array:
     """The translation and the rotation vector that take `actual` to `wanted`, in world axes."""
+    return displacement(as_pose(wanted, "The wanted pose"), as_pose(actual, "The actual pose"))
+
+
+def displacement(wanted: Array, actual: Array) -> Array:
+    """`pose_error` without its checks, which cost more than it does."""
     turn = _rotation_vector(wanted[:3, :3] @ actual[:3, :3].T)
     return np.concatenate((wanted[:3, 3] - actual[:3, 3], turn))
 
@@ -52,7 +57,7 @@ def straight_line(start: ArrayLike, end: ArrayLike, count: int) -> Array:
     elif np.ndim(start) == 1:
         first[:3, :3] = last[:3, :3]
     time = np.linspace(0, 1, count)[:, None]
-    moves = time**3 * (10 - 15 * time + 6 * time**2) * pose_error(last, first)
+    moves = time**3 * (10 - 15 * time + 6 * time**2) * displacement(last, first)
     poses = np.tile(first, (count, 1, 1))
     poses[:, :3, 3] += moves[:, :3]
     poses[:, :3, :3] = _rotation_matrix(moves[:, 3:]) @ first[:3, :3]
