@@ -1,0 +1,9 @@
+"""What every later release must keep: the public surface, and what users have stored.
+
+`format_1/` holds a robot folder, and what one session and one sweep with it on the virtual board
+left behind. Never edit or regenerate it. A new format gets a folder of its own beside it.
+"""
+
+from pathlib import Path
+
+SAMPLES = Path(__file__).with_name("format_1")

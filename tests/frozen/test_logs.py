@@ -1,0 +1,78 @@
+import json
+import struct
+import zlib
+
+import pandas as pd
+import pytest
+from mcap.reader import make_reader
+
+from tests.frozen import SAMPLES
+from torklet import InputError, read_log
+from torklet.analysis import replay_log
+from torklet.capture.stored import read_journal
+from torklet.robot.file import check_settings
+
+CAPTURE = SAMPLES / "capture.mcap"
+
+
+def messages(path, topic):
+    """As the `mcap` package reads them, with none of our code."""
+    with path.open("rb") as file:
+        return [json.loads(it.data) for *_, it in make_reader(file).iter_messages(topic)]
+
+
+def with_replaced(path, old, new, destination):
+    """A copy of a log with other bytes outside its chunks, and its checksum mended."""
+    data = path.read_bytes().replace(old, new)
+    data_end = data.rindex(struct.pack("<BQ", 0x0F, 4))
+    checksum = struct.pack("<I", zlib.crc32(data[:data_end]))
+    destination.write_bytes(data[: data_end + 9] + checksum + data[data_end + 13 :])
+    return destination
+
+
+@pytest.mark.parametrize(("name", "rows", "events"), [("session", 192, 10), ("capture", 20, 0)])
+def test_a_log_opens_whole(name, rows, events):
+    path = SAMPLES / f"{name}.mcap"
+    log = read_log(path)
+    assert (log.complete, log.table.shape, len(log.events)) == (True, (rows, 56), events)
+    pd.testing.assert_frame_equal(
+        log.table.astype({"tick": float, "state": str}),
+        pd.DataFrame(messages(path, "/torklet/rows"), columns=log.table.columns),
+        check_dtype=False,
+        check_exact=True,
+    )
+    assert [vars(it) for it in log.events] == messages(path, "/torklet/events")
+    assert (log.metadata["robot"], log.metadata["rate_hz"]) == ("arm", 200)
+    columns = {it.name: (it.unit, it.note) for it in log.columns}
+    assert columns["arm.effort"] == ("N·m", "commanded")
+    assert columns["sensors.air.temperature"][0] == "°C"
+
+
+def test_a_later_log_asks_for_an_upgrade(tmp_path):
+    version = b"torklet.format\x01\0\0\0"
+    later = with_replaced(CAPTURE, version + b"1", version + b"9", tmp_path / "later.mcap")
+    with pytest.raises(InputError, match=r"log format 9.*Upgrade Torklet"):
+        read_log(later)
+
+
+def test_a_capture_keeps_its_journal_and_its_settings():
+    stored = read_journal(CAPTURE)
+    assert (stored.header.version, len(stored.data), stored.ending.is_whole) == (1, 4065, True)
+    assert [joint.name for joint in stored.header.description.joints] == ["arm"]
+    settings = check_settings(stored.header.settings, {})
+    assert settings.imu.calibration.gyro_bias == [0.01, -0.02, 0.005]
+
+
+def test_a_replay_says_when_the_firmware_has_changed(torklet, monkeypatch):
+    """Whether it then still replays depends on the change."""
+    monkeypatch.setattr(replay_log, "firmware_digest", lambda: "a later one")
+    _, printed = torklet("replay", CAPTURE, "--out", "again.csv")
+    assert "recorded by other firmware" in printed
+
+
+def test_a_later_journal_is_not_replayed_and_its_log_still_opens(torklet, tmp_path):
+    later = with_replaced(CAPTURE, b'{"version":1,', b'{"version":9,', tmp_path / "later.mcap")
+    status, printed = torklet("replay", later, "--out", "again.csv")
+    assert status == 2
+    assert "journal has format 9" in printed
+    assert read_log(later).table.equals(read_log(CAPTURE).table)
