@@ -12,7 +12,7 @@ from scipy.signal import lsim
 import torklet
 from torklet_robots.flexjoint import linear
 from torklet_robots.flexjoint.metrics import measure
-from torklet_robots.stages import run_stages
+from torklet_robots.stages import run_stages, vacated
 
 FOLDER = Path(__file__).parent
 SETTINGS = tomllib.loads((FOLDER / "robot.toml").read_text(encoding="utf-8"))
@@ -54,7 +54,7 @@ def plot_response(path: Path) -> None:
 
 def run(out: Path) -> pd.DataFrame:
     out.mkdir(parents=True, exist_ok=True)
-    plot_response(out / "flexjoint-response.png")
+    plot_response(vacated(out / "flexjoint-response.png"))
     figure = Figure(figsize=(6, 4), layout="constrained")
     panels, results = figure.subplots(len(STIFFNESSES), sharex=True), {}
     for k1, panel in zip(STIFFNESSES, panels, strict=True):
@@ -72,7 +72,7 @@ def run(out: Path) -> pd.DataFrame:
         panel.set(title=f"k1 = {k1:g} N·m/rad", ylabel="tip (mm)")
     panels[0].legend()
     panels[-1].set(xlabel="time since the step (s)")
-    figure.savefig(out / "flexjoint-disturbance.png", dpi=100)
+    figure.savefig(vacated(out / "flexjoint-disturbance.png"), dpi=100)
     return pd.DataFrame(results).rename_axis(columns="k1")
 
 

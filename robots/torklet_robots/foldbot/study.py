@@ -12,6 +12,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import torklet
+from torklet_robots.stages import vacated
 
 FOLDER = Path(__file__).parent
 L2, L4 = "params.l2", "params.l4"
@@ -92,7 +93,7 @@ def run(out: Path) -> None:
     if not video:
         print('No video: in Torklet\'s folder, run pip install ".[video]"')
     log = _simulate({L2: best[0], L4: best[1]}, out / "best.mcap", *video)
-    plot_hop(torklet.read_log(log), out / "foldbot-hop.png")
+    plot_hop(torklet.read_log(log), vacated(out / "foldbot-hop.png"))
 
 
 def main() -> None:

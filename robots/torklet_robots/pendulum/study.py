@@ -6,7 +6,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import torklet
-from torklet_robots.stages import run_stages
+from torklet_robots.stages import run_stages, vacated
 
 FOLDER = Path(__file__).parent
 KP, KD = "joints.arm.kp", "joints.arm.kd"
@@ -31,7 +31,8 @@ def gains(out: Path) -> None:
     vary = {KP: "4:28:8", KD: [0.05, 0.25, 0.45, 0.65]}
     table = torklet.sweep(FOLDER, vary, duration_s=DURATION_S, out=out / "pendulum-gains.csv")
     print(table.drop(columns="reason").to_string(index=False))
-    plot_tracking(torklet.simulate(FOLDER, duration_s=DURATION_S), out / "pendulum-tracking.png")
+    log = torklet.simulate(FOLDER, duration_s=DURATION_S)
+    plot_tracking(log, vacated(out / "pendulum-tracking.png"))
     if not find_spec("cma"):
         print('No search: in Torklet\'s folder, run pip install ".[optimise]"')
         return
