@@ -75,7 +75,6 @@ class ScaledJoint:
             max_effort=joint.effort_limit,
             safe_action=joint.safe_action,
             gain_scales={name: gain.scale for name, gain in self.gains.items()},
-            max_gains={name: gain.most * gain.scale for name, gain in self.gains.items()},
         )
 
     def first_reading(self) -> tuple[int, int]:

@@ -25,7 +25,6 @@ class JointFacts:
     max_effort: float
     safe_action: str
     gain_scales: Mapping[str, float]  # SI for one step of each gain's word in the `pd` block
-    max_gains: Mapping[str, float]
 
 
 @dataclass(frozen=True)

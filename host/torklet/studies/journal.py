@@ -52,8 +52,8 @@ class Journal:
             return
         if moved := make_way(self._path):
             warnings.warn(
-                f"Starting afresh: {self._path} is of another robot, other files or other"
-                f" settings. Kept it as {moved}.",
+                f"Starting afresh: {self._path} is of another robot, other files, other settings"
+                f" or another version of Torklet. Kept it as {moved}.",
                 stacklevel=1,
             )
         self._append(msgspec.json.encode(_Heading(FORMAT, self._trial)))

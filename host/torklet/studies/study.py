@@ -10,7 +10,7 @@ import pandas as pd
 
 from torklet.cli.terminal import progress_bar
 from torklet.errors import InputError, TorkletError, suggest
-from torklet.outputs import make_way, plain_text
+from torklet.outputs import inert_cell, make_way
 from torklet.studies.grid import Design
 from torklet.studies.journal import SUFFIX, Journal
 from torklet.studies.metrics import FILE, REASON, Score
@@ -18,8 +18,6 @@ from torklet.studies.trial import Trial
 from torklet.studies.workers import open_workers
 
 Scorer = Callable[[Sequence[Design]], list[Score]]
-
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def csv_path(out: str | PathLike[str] | None) -> Path | None:
@@ -88,7 +86,7 @@ def tabulate(designs: Sequence[Design], scores: Sequence[Score]) -> pd.DataFrame
 def write_table(table: pd.DataFrame, path: Path) -> None:
     safe = table.copy()
     for name in table.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = table[name].map(_inert)
+        safe[name] = table[name].map(lambda it: inert_cell(it) if isinstance(it, str) else it)
     write_output(safe.to_csv(index=False, lineterminator="\n").encode(), path)
 
 
@@ -104,10 +102,3 @@ def write_output(data: bytes, path: Path) -> None:
         raise TorkletError(
             f"Cannot write {path}: {error.strerror}. Mend that and run again: the scores are kept."
         ) from None
-
-
-def _inert(cell: object) -> object:
-    """Text that a spreadsheet will not take for a formula."""
-    if not isinstance(cell, str):
-        return cell
-    return "'" * cell.lstrip().startswith(_FORMULA_STARTS) + plain_text(cell)
