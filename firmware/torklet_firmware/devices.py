@@ -1,6 +1,6 @@
 """Starts the drivers, and gives each its turn on the bus at its own rate."""
 
-from torklet_protocol.viper import const, micropython, ptr32
+from torklet_protocol.viper import const, micropython, ptr32, uint
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,10 +37,9 @@ class Devices:
         self._memory = memory
         self._settings = settings
         self._records = memory["devices"]
-        self._words = memory["buses"]
         self._drivers: list[object] = [None] * len(settings)
         self._tasks: list[Callable[[], object]] = [_nothing] * len(settings)
-        self._count = len(settings)
+        self._parts = (self._records, memory["buses"], self._tasks, len(settings))
         self._safeguards: list[Callable[[], object]] = []
         self._recoveries: list[Callable[[], object]] = []
         self.actuators: list[Callable[[], object]] = []
@@ -92,35 +91,35 @@ class Devices:
     @micropython.viper
     def sense(self, elapsed_ticks: int) -> int:
         """Read the sensors that are due. Return a device that has gone silent, or -1."""
-        records = ptr32(self._records)
-        words = ptr32(self._words)
+        records, buses, tasks, count = self._parts
+        record = ptr32(records)
+        words = ptr32(buses)
         words[CROWDED] = 0
         words[STALE] = 0
-        tasks = self._tasks
         silent = -1
-        for device in range(int(self._count)):
-            at = device * RECORD
-            wait_ticks = records[at + WAIT_TICKS] - elapsed_ticks
-            if wait_ticks <= 0 or records[at + _UNFINISHED]:
+        for device in range(int(count)):
+            wait_ticks = record[WAIT_TICKS] - elapsed_ticks
+            if wait_ticks <= 0 or record[_UNFINISHED]:
                 # Each keeps its phase after an overrun, so slow transfers stay in separate ticks.
-                wait_ticks = (wait_ticks - 1) % records[at + PERIOD_TICKS] + 1
-                records[at + _UNFINISHED] = 0
-                words[CROWDED] |= records[at + IS_SLOW]
+                wait_ticks = (wait_ticks - 1) % record[PERIOD_TICKS] + 1
+                record[_UNFINISHED] = 0
+                words[CROWDED] |= record[IS_SLOW]
                 try:
                     if tasks[device]():
-                        records[at + _UNFINISHED] = 1
+                        record[_UNFINISHED] = 1
                     else:
-                        records[at + _MISSES] = 0
+                        record[_MISSES] = 0
                 except OSError:
                     words[BUS_ERRORS] = (words[BUS_ERRORS] + 1) & 0xFFFF
-                    if records[at + _MISSES] < records[at + MAX_MISSES]:
-                        records[at + _MISSES] += 1
+                    if record[_MISSES] < record[MAX_MISSES]:
+                        record[_MISSES] += 1
                         self._free_bus(device)
-            records[at + WAIT_TICKS] = wait_ticks
-            if records[at + _MISSES]:
+            record[WAIT_TICKS] = wait_ticks
+            if record[_MISSES]:
                 words[STALE] += 1
-                if records[at + _MISSES] >= records[at + MAX_MISSES]:
+                if record[_MISSES] >= record[MAX_MISSES]:
                     silent = device
+            record = ptr32(uint(record) + 4 * RECORD)
         return silent
 
     def _free_bus(self, device: int) -> None:

@@ -4,7 +4,7 @@ Positions advance by the change in the count, so a sensor may wrap any number of
 is no more than writing a position.
 """
 
-from torklet_protocol.viper import const, micropython, ptr32
+from torklet_protocol.viper import const, micropython, ptr32, uint
 
 # One record a joint.
 LAST_COUNT = const(0)
@@ -21,6 +21,7 @@ _SETTLING = const(10)  # readings since a pause, counting down
 _REMAINDER = const(11)
 OVERDUE_TICKS = const(12)  # missing this many, it has skipped a reading
 RECORD = const(13)
+_RECORD_BYTES = const(4 * RECORD)
 
 _LONGEST_AGE_TICKS = const(1 << 28)
 
@@ -30,58 +31,61 @@ _SPAN_MASK = const(0x3FFFFFFF)
 
 @micropython.viper
 def update(
-    records: ptr32,
+    record: ptr32,
+    joint: int,
     count: ptr32,
     fresh: ptr32,
     position: ptr32,
     velocity: ptr32,
-    joints: int,
     rate_hz: int,
     elapsed_ticks: int,
 ) -> int:
     """Take in fresh readings. Return a joint whose reading is too old, or -1."""
     stale = -1
     max_step = _SPAN_MASK // rate_hz
-    for joint in range(joints):
-        at = joint * RECORD
-        age = records[at + AGE_TICKS]
-        if elapsed_ticks > 2 and records[at + ARRIVES_LATE] and not records[at + _SETTLING]:
-            records[at + _SETTLING] = 4
+    records = uint(record)
+    while joint:
+        joint -= 1
+        record = ptr32(records + joint * _RECORD_BYTES)
+        age = record[AGE_TICKS]
+        if record[ARRIVES_LATE] and elapsed_ticks > 2 and not record[_SETTLING]:
+            record[_SETTLING] = 4
         if not fresh[joint]:
-            if age < 0 or records[at + MISSED_TICKS] >= records[at + MAX_MISSED_TICKS]:
-                stale = joint
+            if age < 0 or record[MISSED_TICKS] >= record[MAX_MISSED_TICKS]:
+                stale = joint if stale < 0 else stale
             else:
-                records[at + MISSED_TICKS] += 1
+                record[MISSED_TICKS] += 1
             if age >= 0 and age < _LONGEST_AGE_TICKS:
-                records[at + AGE_TICKS] = age + elapsed_ticks
+                record[AGE_TICKS] = age + elapsed_ticks
             continue
         fresh[joint] = 0
-        records[at + AGE_TICKS] = 0
-        records[at + MISSED_TICKS] = 0
+        record[AGE_TICKS] = 0
+        record[MISSED_TICKS] = 0
 
-        mask = records[at + COUNT_MASK]
-        change = (count[joint] - records[at + LAST_COUNT]) & mask
-        records[at + LAST_COUNT] = count[joint]
+        mask = record[COUNT_MASK]
+        reading = count[joint]
+        change = (reading - record[LAST_COUNT]) & mask
+        record[LAST_COUNT] = reading
         if change > mask >> 1:
             change -= mask + 1
-        limit = records[at + MAX_CHANGE]
+        limit = record[MAX_CHANGE]
         if change > limit:
             change = limit
         elif change < -limit:
             change = -limit
-        fraction = records[at + SCALE_FRACTION]
-        low = (change & 0x7FFF) * fraction + records[at + _REMAINDER]
-        records[at + _REMAINDER] = low & 0x7FFF
-        step = change * records[at + SCALE_WHOLE] + (change >> 15) * fraction + (low >> 15)
+        fraction = record[SCALE_FRACTION]
+        low = (change & 0x7FFF) * fraction + record[_REMAINDER]
+        record[_REMAINDER] = low & 0x7FFF
+        step = change * record[SCALE_WHOLE] + (change >> 15) * fraction + (low >> 15)
         position[joint] = ((position[joint] + step + _HALF_SPAN) & _SPAN_MASK) - _HALF_SPAN
 
         if age < 0:
             continue  # the first reading is a place, not a movement
-        if records[at + _SETTLING]:
+        if record[_SETTLING]:
             # The first two after a pause came at other intervals than they were taken, and would
             # kick the derivative. The last two keep a run of pauses from freezing the velocity.
-            records[at + _SETTLING] -= 1
-            if records[at + _SETTLING] >= 2:
+            record[_SETTLING] -= 1
+            if record[_SETTLING] >= 2:
                 continue
         age += elapsed_ticks
         if age > 1:
@@ -91,6 +95,6 @@ def update(
         elif step < -max_step:
             step = -max_step
         gap = (step * rate_hz >> 4) - velocity[joint]
-        share = records[at + SMOOTHING]
+        share = record[SMOOTHING]
         velocity[joint] += (gap >> 15) * share + (((gap & 0x7FFF) * share + 0x4000) >> 15)
     return stale

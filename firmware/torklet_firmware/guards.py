@@ -1,6 +1,6 @@
 """The checks on where the robot is. The supervisor decides what follows."""
 
-from torklet_protocol.viper import const, micropython, ptr32
+from torklet_protocol.viper import const, micropython, ptr32, uint
 
 # One record a joint.
 LOWER = const(0)
@@ -8,33 +8,34 @@ UPPER = const(1)
 MARGIN = const(2)  # negative for a joint with no range
 _ALLOWED = const(3)  # how far outside its range the joint may be
 RECORD = const(4)
+_RECORD_BYTES = const(4 * RECORD)
 
 _ANYWHERE = const(0x3FFFFFFF)
 
 
 @micropython.viper
-def joint_past_limit(records: ptr32, position: ptr32, homed: ptr32, joints: int, armed: int) -> int:
+def joint_past_limit(record: ptr32, joint: int, position: ptr32, homed: ptr32, armed: int) -> int:
     """A joint that has left its range by more than the margin, or -1.
 
     One that is armed outside its range is excused for as long as it goes no farther out.
     """
     culprit = -1
-    for joint in range(joints):
-        at = joint * RECORD
-        margin = records[at + MARGIN]
-        if margin < 0:
+    records = uint(record)
+    while joint:
+        joint -= 1
+        record = ptr32(records + joint * _RECORD_BYTES)
+        if record[MARGIN] < 0:
             continue
-        outside = position[joint] - records[at + UPPER]
+        outside = position[joint] - record[UPPER]
         if outside < 0:
-            outside = records[at + LOWER] - position[joint]
+            outside = record[LOWER] - position[joint]
             if outside < 0:
                 outside = 0
-        allowed = records[at + _ALLOWED]
         if not homed[joint]:
-            records[at + _ALLOWED] = _ANYWHERE
-        elif outside + margin < allowed or not armed:
-            records[at + _ALLOWED] = outside + margin
-        elif outside > allowed:
+            record[_ALLOWED] = _ANYWHERE
+        elif outside + record[MARGIN] < record[_ALLOWED] or not armed:
+            record[_ALLOWED] = outside + record[MARGIN]
+        elif outside > record[_ALLOWED] and culprit < 0:
             culprit = joint
     return culprit
 

@@ -30,22 +30,20 @@ _TICK_MASK = const(0x3FFFFFFF)
 
 class Driver:
     def __init__(self, _board: "Board", memory: "Memory", settings: "dict[str, Any]") -> None:
-        self._raw = memory["imu_raw"]
-        self._tick = memory["deadline"][TICK:]
-        self._period_ticks = settings["period_ticks"]
-        self._filter = Attitude(
-            memory["attitude"], self._raw, memory["imu_body"], memory["quaternion"]
-        )
+        self._raw = raw = memory["imu_raw"]
+        attitude = Attitude(memory["attitude"], raw, memory["imu_body"], memory["quaternion"])
+        self._parts = (memory["deadline"][TICK:], settings["period_ticks"], attitude.update)
 
     @micropython.viper
     def sense(self):
         raw = ptr32(self._raw)
         if raw[FRESH]:
             raw[FRESH] = 0
-            tick = ptr32(self._tick)[0]
+            clock, period, update = self._parts
+            tick = ptr32(clock)[0]
             ticks = (tick - raw[LAST_TICK]) & _TICK_MASK
             raw[LAST_TICK] = tick
             raw[HAD_MAG] = raw[MAG_FRESH]
-            period_ticks = int(self._period_ticks)
+            period_ticks = int(period)
             samples = (ticks + (period_ticks >> 1)) // period_ticks
-            self._filter.update(samples if samples else 1)
+            update(samples if samples else 1)

@@ -30,15 +30,14 @@ class Link:
     def __init__(
         self, console: "Console", outbox: "Outbox", commands: "Commands", memory: "Memory"
     ) -> None:
-        self._read = console.read
         self._outbox = outbox
         self._credit = outbox.words[CREDIT_BYTES:]
         self._commands = commands
         self._words = memory["link"]
-        self._crowded = memory["buses"][CROWDED:]
         self._journal_state = memory["journal"][STATE:]
         self._decoder = memory["decoder"]
-        self._received = new_bytes(self._words[READ_BYTES])
+        received = new_bytes(self._words[READ_BYTES])
+        self._parts = (self._words, memory["buses"][CROWDED:], console.read, received)
         self._frame = new_bytes(messages.MAX_COMMAND_BYTES + framing.OVERHEAD_BYTES - 2)
         self._fields = new_words(8)
         self._repeated = new_words(messages.MAX_COMMAND_BYTES)
@@ -48,17 +47,17 @@ class Link:
     @micropython.viper
     def receive(self):
         """Handle what has arrived. With no host connected, Ctrl-C raises KeyboardInterrupt."""
-        words = ptr32(self._words)
+        view, crowded, read, received = self._parts
+        words = ptr32(view)
         if words[_TICKS_LEFT] == 1:
             self._end_session()
         elif words[_TICKS_LEFT]:
             words[_TICKS_LEFT] -= 1
-        if ptr32(self._crowded)[0] and words[_PUT_OFF_TICKS] < MOST_PUT_OFF_TICKS:
+        if ptr32(crowded)[0] and words[_PUT_OFF_TICKS] < MOST_PUT_OFF_TICKS:
             words[_PUT_OFF_TICKS] += 1
             return
         words[_PUT_OFF_TICKS] = 0
-        received = self._received
-        count = int(self._read(received, words[READ_BYTES]))
+        count = int(read(received, words[READ_BYTES]))
         if not count:
             return
 

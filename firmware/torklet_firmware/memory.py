@@ -53,6 +53,9 @@ class Memory:
         address, size = self._blocks[name]
         return self.words[address : address + size]
 
+    def address(self, name: str) -> int:
+        return self._blocks[name][0]
+
 
 class Joints:
     """The vectors that pass from stage to stage, with a word for each joint."""

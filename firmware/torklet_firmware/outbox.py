@@ -1,7 +1,7 @@
 """The queue towards the host. It never blocks: what does not fit is refused."""
 
 from torklet_protocol import framing, messages, packing
-from torklet_protocol.framing import encode
+from torklet_protocol.framing import FIRST_CRC, encode
 from torklet_protocol.packing import pack
 from torklet_protocol.viper import const, micropython, new_bytes, new_words, ptr8, ptr32
 
@@ -35,12 +35,21 @@ class Outbox:
     def __init__(self, console: "Console", words: memoryview) -> None:
         self.words = words
         self.fields = new_words(8)  # the next message's fixed fields
-        self.frame = new_bytes(framing.HEADER_BYTES + messages.MAX_REPORT_BYTES)
+        self.frame = new_bytes(
+            framing.HEADER_BYTES + messages.MAX_REPORT_BYTES + framing.SPARE_BYTES
+        )
         self.layouts = packing.layouts()
         self.crc_table = framing.crc_table()
         self.has_listener = False
-        self._write = console.write
         self._queue = new_bytes(_QUEUE_BYTES)
+        self._flush_parts = (words, console.write, self._queue)
+        self._encode_parts = (
+            words,
+            self.frame,
+            self._queue,
+            self.crc_table,
+            framing.escape_table(),
+        )
 
     @micropython.viper
     def begin(self, message: int) -> int:
@@ -52,17 +61,19 @@ class Outbox:
     @micropython.viper
     def finish(self, length: int, backlog_bytes: int) -> bool:
         """Queue `length` bytes of `frame`, unless more than `backlog_bytes` are waiting."""
-        words = ptr32(self.words)
+        view, frame, queue, table, escapes = self._encode_parts
+        words = ptr32(view)
         worst_bytes = 2 * (length + _CRC_AND_MARK_BYTES)
         queued = words[_QUEUED_BYTES]
         if queued > backlog_bytes or queued + worst_bytes > _QUEUE_BYTES:
             return False
         if words[_START] + queued + worst_bytes > _QUEUE_BYTES:
             self._compact()
-        frame = self.frame
         ptr8(frame)[1] = words[_SEQUENCE]
         words[_SEQUENCE] = (words[_SEQUENCE] + 1) & 0xFF
-        end = int(encode(frame, length, self._queue, words[_START] + queued, self.crc_table))
+        end = int(
+            encode(0, FIRST_CRC, frame, length, queue, words[_START] + queued, table, escapes)
+        )
         words[_QUEUED_BYTES] = end - words[_START]
         return True
 
@@ -86,7 +97,8 @@ class Outbox:
     @micropython.viper
     def flush(self, elapsed_ticks: int):
         """Write what the host has granted and the port can take without waiting."""
-        words = ptr32(self.words)
+        view, write, queue = self._flush_parts
+        words = ptr32(view)
         allowance = words[_ALLOWANCE] + words[PACE] * (elapsed_ticks if elapsed_ticks < 64 else 64)
         if allowance > words[BURST_BYTES] << 8:
             allowance = words[BURST_BYTES] << 8
@@ -96,7 +108,7 @@ class Outbox:
         if count > words[CREDIT_BYTES]:
             count = words[CREDIT_BYTES]
         if count:
-            written = self._write(self._queue, words[_START], count)
+            written = write(queue, words[_START], count)
             count = int(written) if written else 0
             words[_QUEUED_BYTES] -= count
             words[CREDIT_BYTES] -= count

@@ -1,16 +1,17 @@
 """effort = kp·error + kd·velocity error + kv·target velocity + ki·∫error + feed-forward"""
 
-from torklet_protocol.viper import const, micropython, ptr32
+from torklet_protocol.viper import const, micropython, ptr32, uint
 
 # A term is its input times GAIN * 2**(SHIFT - 15). The host picks SHIFT from the largest gain that
 # the robot declares, so that GAIN can change live within 15 bits.
 GAIN = const(0)
 SHIFT = const(1)
-_INPUT = const(2)
+_VALUE = const(2)  # this tick's input, and then its result
 _TERM = const(3)
 MAX_GAIN = const(0x7FFF)
 MAX_SHIFT = const(20)
-_MAX_INPUT = const(1 << 29)  # after the shift; three such terms and the rest still fit 32 bits
+_INPUT_BITS = const(29)  # after the shift; three such terms and the rest still fit 32 bits
+_MAX_INPUT = const(1 << _INPUT_BITS)
 
 # One record a joint.
 KP = const(0)
@@ -21,6 +22,7 @@ MAX_EFFORT = const(KI + _TERM)
 OVERSPEED = const(MAX_EFFORT + 1)
 _INTEGRAL = const(OVERSPEED + 1)
 RECORD = const(_INTEGRAL + 1)
+_RECORD_BYTES = const(4 * RECORD)
 
 FULL_EFFORT = const(1 << 20)
 INTEGRAL_BITS = const(8)  # finer than effort, so that small errors add up
@@ -31,7 +33,8 @@ _SPAN_MASK = const(0x3FFFFFFF)
 
 @micropython.viper
 def update(
-    records: ptr32,
+    record: ptr32,
+    joint: int,
     power: ptr32,
     position: ptr32,
     velocity: ptr32,
@@ -39,60 +42,68 @@ def update(
     target_velocity: ptr32,
     feedforward: ptr32,
     effort: ptr32,
-    joints: int,
 ):
-    for joint in range(joints):
-        at = joint * RECORD
+    records = uint(record)
+    while joint:
+        joint -= 1
+        record = ptr32(records + joint * _RECORD_BYTES)
         if power[joint] <= 0:
             effort[joint] = 0
-            records[at + _INTEGRAL] = 0
+            record[_INTEGRAL] = 0
             continue
 
-        speed = velocity[joint]
         error = ((target[joint] - position[joint] + _HALF_SPAN) & _SPAN_MASK) - _HALF_SPAN
-        records[at + KP + _INPUT] = error
-        records[at + KD + _INPUT] = target_velocity[joint] - speed
-        records[at + KV + _INPUT] = target_velocity[joint]
-        records[at + KI + _INPUT] = error
+        record[KP + _VALUE] = record[KI + _VALUE] = error
+        speed = velocity[joint]
+        record[KV + _VALUE] = target_speed = target_velocity[joint]
+        record[KD + _VALUE] = target_speed - speed
 
-        integral = records[at + _INTEGRAL]
-        total = feedforward[joint] + (integral >> INTEGRAL_BITS)
-        product = 0
-        for term in range(at, at + MAX_EFFORT, _TERM):
-            total += product  # adds each but the last, which feeds the integral
-            product = 0
-            gain = records[term + GAIN]
+        term = record
+        terms_left = 4
+        while terms_left:
+            gain = term[GAIN]
             if gain:
-                shift = records[term + SHIFT]
-                value = records[term + _INPUT]
-                while value > _MAX_INPUT >> shift or value < -_MAX_INPUT >> shift:
-                    if gain > MAX_GAIN >> 1:
-                        value = (_MAX_INPUT if value > 0 else -_MAX_INPUT) >> shift
-                    else:  # a small gain takes over the shift, or its term would saturate too soon
-                        gain <<= 1
-                        shift -= 1
+                shift = term[SHIFT]
+                value = term[_VALUE]
+                if (value ^ value >> 31) >> _INPUT_BITS - shift:  # one test for both signs
+                    while value > _MAX_INPUT >> shift or value < -_MAX_INPUT >> shift:
+                        if gain > MAX_GAIN >> 1:
+                            value = (_MAX_INPUT if value > 0 else -_MAX_INPUT) >> shift
+                        else:  # a small gain takes over the shift, or it would saturate too soon
+                            gain <<= 1
+                            shift -= 1
                 value <<= shift
-                product = (value >> 15) * gain + (((value & 0x7FFF) * gain + 0x4000) >> 15)
+                term[_VALUE] = (value >> 15) * gain + (((value & 0x7FFF) * gain + 0x4000) >> 15)
+            else:
+                term[_VALUE] = 0
+            term = ptr32(uint(term) + 4 * _TERM)
+            terms_left -= 1
+        total = (record[_INTEGRAL] >> INTEGRAL_BITS) + feedforward[joint]
+        total += record[KP + _VALUE] + record[KD + _VALUE] + record[KV + _VALUE]
+        growth = record[KI + _VALUE]
 
-        # Past the speed limit, a joint may only be slowed down.
-        limit = records[at + MAX_EFFORT]
-        most = 0 if speed > records[at + OVERSPEED] else limit
-        least = 0 if speed < -records[at + OVERSPEED] else -limit
-        # Anti-windup: the integral does not grow in a direction that is already saturated.
-        if total >= most:
-            total = most
-            if product > 0:
-                product = 0
-        if total <= least:
-            total = least
-            if product < 0:
-                product = 0
+        # Past the speed limit, a joint may only be slowed down. And against windup, the integral
+        # does not grow in a direction that is already saturated.
+        if total >= 0:
+            most = 0 if speed > record[OVERSPEED] else record[MAX_EFFORT]
+            if total >= most:
+                total = most
+                if growth > 0:
+                    growth = 0
+        if total <= 0:
+            least = 0 if speed < -record[OVERSPEED] else -record[MAX_EFFORT]
+            if total <= least:
+                total = least
+                if growth < 0:
+                    growth = 0
         effort[joint] = total
 
-        integral += product
-        limit = limit << INTEGRAL_BITS if records[at + KI + GAIN] else 0
-        if integral > limit:
-            integral = limit
-        elif integral < -limit:
-            integral = -limit
-        records[at + _INTEGRAL] = integral
+        integral = 0
+        if record[KI + GAIN]:
+            integral = record[_INTEGRAL] + growth
+            limit = record[MAX_EFFORT] << INTEGRAL_BITS
+            if integral > limit:
+                integral = limit
+            elif integral < -limit:
+                integral = -limit
+        record[_INTEGRAL] = integral

@@ -6,7 +6,7 @@ Both are a blend between two rows of the pool. The pool's first row is kept for 
 from torklet_firmware import trajectories
 from torklet_firmware.corrections import Corrections
 from torklet_protocol import codes
-from torklet_protocol.viper import const, micropython, ptr32
+from torklet_protocol.viper import const, micropython, ptr32, uint
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -96,23 +96,23 @@ def _advance(state: ptr32, rate_hz: int, elapsed_ticks: int) -> int:
 
 
 @micropython.viper
-def _blend(state: ptr32, pool: ptr32, position: ptr32, velocity: ptr32, effort: ptr32):
+def _blend(state: ptr32, column: int, pool: ptr32, position: ptr32, velocity: ptr32, effort: ptr32):
+    """Turn the columns from `column` on into demands."""
     fraction = state[_FRACTION]
     pace = state[_PACE]
     max_change = 0x3FFFFFFF // state[_PACE_HZ]
-    for column in range(state[_WIDTH]):
-        joint = state[COLUMNS + column] >> 2
-        kind = state[COLUMNS + column] & 3
-        value = pool[state[_ROW] + column]
-        change = pool[state[_NEXT_ROW] + column] - value
+    columns = ptr32(uint(state) + 4 * COLUMNS)
+    row = ptr32(uint(pool) + 4 * state[_ROW])
+    next_row = ptr32(uint(pool) + 4 * state[_NEXT_ROW])
+    while column < state[_WIDTH]:
+        joint = columns[column] >> 2
+        kind = columns[column] & 3
+        value = row[column]
+        change = next_row[column] - value
+        column += 1
         value += (change >> 15) * fraction + (((change & 0x7FFF) * fraction + 0x4000) >> 15)
-        if kind == _VELOCITY:
-            velocity[joint] = value
-        elif kind == _FEEDFORWARD:
-            effort[joint] = value
-        else:
-            position[joint] = value
         if kind == _POSITION_AND_SLOPE:
+            position[joint] = value
             if pace < _ONE:
                 change = (change >> 15) * pace + ((change & 0x7FFF) * pace >> 15)
             if change > max_change:
@@ -120,6 +120,12 @@ def _blend(state: ptr32, pool: ptr32, position: ptr32, velocity: ptr32, effort: 
             elif change < -max_change:
                 change = -max_change
             velocity[joint] = change * state[_PACE_HZ] >> 4
+        elif kind == _VELOCITY:
+            velocity[joint] = value
+        elif kind == _FEEDFORWARD:
+            effort[joint] = value
+        else:
+            position[joint] = value
 
 
 class Player:
@@ -132,13 +138,14 @@ class Player:
         self._store = store
         self._columns = self.state[COLUMNS:]
         self._corrections = Corrections(memory, joints)
-        self._blend_parts = (
+        self._parts = (
+            self.state,
+            rate_hz,
             store.pool,
             joints.demand_position,
             joints.demand_velocity,
             joints.demand_effort,
         )
-        self._rate_hz = rate_hz
 
     def slot_in_use(self) -> int:
         return self.state[SLOT] if self.state[ACTIVITY] else -1
@@ -184,27 +191,26 @@ class Player:
 
     @micropython.viper
     def update(self, elapsed_ticks: int) -> int:
-        view = self.state
+        view, rate_hz, pool, position, velocity, effort = self._parts
         state = ptr32(view)
         if not state[ACTIVITY]:
             return GOING
         outcome = GOING
         if state[ACTIVITY] == _PLAYING:
-            outcome = int(_advance(view, self._rate_hz, elapsed_ticks))
+            outcome = int(_advance(view, rate_hz, elapsed_ticks))
         elif state[_PHASE] + elapsed_ticks < state[_RAMP_TICKS]:
             state[_PHASE] += elapsed_ticks
-            _ease(view, self._rate_hz)
+            _ease(view, rate_hz)
         else:
             state[ACTIVITY] = _PLAYING
             state[_PHASE] = 0
-            _advance(view, self._rate_hz, 0)
+            _advance(view, rate_hz, 0)
             outcome = STARTED
         if state[FRAME] + 1 >= state[_RECEIVED_FRAMES]:
             return STARVED
-        pool, position, velocity, effort = self._blend_parts
         if state[CORRECTED]:
             self._corrections.begin(self._columns, state[_WIDTH])
-        _blend(view, pool, position, velocity, effort)
+        _blend(view, 0, pool, position, velocity, effort)
         if state[CORRECTED]:
             self._corrections.finish(self._columns, state[_WIDTH])
         if outcome == ENDED:

@@ -1,11 +1,11 @@
 """The parts of the firmware put together, and the order in which a tick runs them."""
 
-from torklet_firmware import feedback, vigil
+from torklet_firmware import feedback
+from torklet_firmware.checks import Checks
 from torklet_firmware.commands import Commands
 from torklet_firmware.devices import Devices
 from torklet_firmware.events import Events
 from torklet_firmware.feedback import update as update_feedback
-from torklet_firmware.guards import joint_past_limit, tilt
 from torklet_firmware.journal import Journal
 from torklet_firmware.limits import update as update_limits
 from torklet_firmware.link import Link
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
     from torklet_firmware.boards.board import Board
 
+    _error: Exception
+
 _ARMED = const(1)  # as in torklet_protocol.codes
 _DEVICE_FAULTS = (
     codes.DEVICE_MISSING,
@@ -44,9 +46,7 @@ class Robot:
         self.memory = memory = Memory(words, settings["blocks"])
         self.joints = joints = Joints(memory)
         self.board = board
-        self._feedback = memory["feedback"]
         self._alarm = memory["alarm"]
-        self._vigil = vigil.Vigil(memory, joints)
         self._blind_joint = -1
 
         self.outbox = Outbox(board.console, memory["outbox"])
@@ -57,16 +57,17 @@ class Robot:
         )
         self.player = Player(memory, joints, self.trajectories, rate_hz)
         self.supervisor = Supervisor(memory, joints, self.player, self.events)
+        self._checks = Checks(memory, joints, self.supervisor, settings["max_tilt"])
         standalone = Standalone(self) if len(memory["standalone"]) else None
         self.devices, self._controller = self._connect(settings)
         self.journal = journal = Journal(self, self._controller)
         commands = Commands(self, description, settings["window_bytes"])
-        self._link = Link(board.console, self.outbox, commands, memory)
+        link = Link(board.console, self.outbox, commands, memory)
 
-        self._receive, self._flush = self._link.receive, self.outbox.flush
+        self._stages = (self._sense, link.receive, self._control, self.outbox.flush)
         sense_parts = (
             self._alarm,
-            self._feedback,
+            memory["feedback"],
             joints.count,
             joints.fresh,
             joints.position,
@@ -76,8 +77,9 @@ class Robot:
         )
         control_parts = (
             standalone,
-            self._vigil.words,
+            memory["vigil"],
             self.supervisor.words[STATE:],
+            self._checks.check_pose,
             self.supervisor.update,
             memory["limits"],
             memory["pd"],
@@ -110,14 +112,6 @@ class Robot:
             joints.target,
             joints.target_velocity,
         )
-        self._pose_parts = (
-            memory["guards"],
-            joints.position,
-            joints.homed,
-            joints.number,
-            memory["quaternion"],
-            settings["max_tilt"],
-        )
 
     def pass_through_journal(self, wanted: bool) -> None:
         """Parts of the tick are swapped, so that it pays nothing for a journal that is idle."""
@@ -129,24 +123,30 @@ class Robot:
         self.journal.note_inputs(missing)
         if missing < 0:
             return codes.DONE
-        self._check_alarm()  # it may say which of a driver's parts it was
+        self._checks.check_alarm()  # it may say which of a driver's parts it was
         self.supervisor.trip(codes.DEVICE_MISSING, missing)
         return codes.FAULT_LATCHED
 
-    def tick(self, elapsed_ticks: int) -> None:
-        """One period's work. `elapsed_ticks` is 1, unless periods were missed."""
+    @micropython.viper
+    def tick(self, elapsed_ticks: int):
+        """One period's work. `elapsed_ticks` is 1, unless periods were missed.
+
+        As bytecode its frame would be too large for the stack, and be sought on the heap each time.
+        """
+        global _error  # viper cannot catch into a local
+        sense, receive, control, flush = self._stages
         # Two guards, so that the host is still heard when a driver raises at every tick.
         try:
-            self._sense(elapsed_ticks)
-        except Exception as error:
-            self._recover(error)
+            sense(elapsed_ticks)
+        except Exception as _error:
+            self._recover(_error)
         try:
-            self._receive()
-            self._control(elapsed_ticks)
-        except Exception as error:
-            self._recover(error)
+            receive()
+            control(elapsed_ticks)
+        except Exception as _error:
+            self._recover(_error)
         self._report(elapsed_ticks)
-        self._flush(elapsed_ticks)
+        flush(elapsed_ticks)
 
     @micropython.viper
     def arm(self, tethered: bool) -> int:
@@ -154,8 +154,8 @@ class Robot:
         was_armed = int(supervisor.words[STATE]) == _ARMED
         # Checked first, so that what would trip at once never gets power.
         if ptr32(self._alarm)[0]:
-            self._check_alarm()
-        self._check_pose(was_armed)
+            self._checks.check_alarm()
+        self._checks.check_pose(was_armed, self._blind_joint)
         controller = self._controller
         if controller and not was_armed:
             controller.restart()
@@ -170,8 +170,7 @@ class Robot:
         if fault not in _DEVICE_FAULTS:
             return codes.DONE
         self._stop_holding()  # what follows stalls the loop
-        self._alarm[0] = 0
-        self._vigil.forget_imu()
+        self._checks.forget_devices()
         self.devices.recover()
         return self.start_devices()
 
@@ -202,7 +201,7 @@ class Robot:
 
         return devices, Runner(self, settings["controller"])
 
-    # The three below unpack tuples that were made at boot: one look-up then serves for a dozen.
+    # The two below unpack tuples that were made at boot: one look-up then serves for a dozen.
 
     @micropython.viper
     def _sense(self, elapsed_ticks: int):
@@ -211,10 +210,10 @@ class Robot:
         )
         silent_device = int(sense_devices(elapsed_ticks))
         self._blind_joint = update_feedback(
-            records, count, fresh, position, velocity, joints, rate_hz, elapsed_ticks
+            records, joints, count, fresh, position, velocity, rate_hz, elapsed_ticks
         )
         if ptr32(alarm)[0]:
-            self._check_alarm()
+            self._checks.check_alarm()
         if silent_device >= 0:
             self.supervisor.trip(codes.DEVICE_SILENT, silent_device)
 
@@ -225,6 +224,7 @@ class Robot:
             standalone,
             turns,
             state,
+            check_pose,
             supervise,
             limits,
             gains,
@@ -234,22 +234,24 @@ class Robot:
         ) = self._control_parts
         power, homed, position, velocity, effort = self._joint_state
         demand_position, demand_velocity, demand_effort, target, target_velocity = self._joint_goals
+        blind_joint = self._blind_joint
         if standalone:
             standalone.update()
         if ptr32(state)[0] == _ARMED:
-            self._check_pose(True)
+            check_pose(True, blind_joint)
             if controller:
                 controller.update(elapsed_ticks)
             supervise(elapsed_ticks)
-        if int(self._blind_joint) >= 0:
-            self._brake_blind_joints(feedback.MAX_MISSED_TICKS)
+        if int(blind_joint) >= 0:
+            self._checks.brake_blind_joints(feedback.MAX_MISSED_TICKS)
         wait = ptr32(turns)  # its first word counts down from its second
         wait[0] -= 1
         if wait[0] <= 0:
             wait[0] = wait[1]
-            self._keep_vigil()
+            self._checks.keep_vigil()
         update_limits(
             limits,
+            joints,
             power,
             homed,
             position,
@@ -257,52 +259,14 @@ class Robot:
             demand_velocity,
             target,
             target_velocity,
-            joints,
             rate_hz,
             elapsed_ticks,
         )
         update_pd(
-            gains, power, position, velocity, target, target_velocity, demand_effort, effort, joints
+            gains, joints, power, position, velocity, target, target_velocity, demand_effort, effort
         )
         for drive in actuators:
             drive()
-
-    @micropython.viper
-    def _check_pose(self, armed: bool):
-        records, position, homed, joints, quaternion, max_tilt = self._pose_parts
-        if int(self._blind_joint) >= 0:
-            self.supervisor.trip(codes.FEEDBACK_LOST, self._blind_joint)
-        joint = int(joint_past_limit(records, position, homed, joints, armed))
-        if joint >= 0:
-            self.supervisor.trip(codes.JOINT_LIMIT, joint)
-        if max_tilt and int(tilt(quaternion)) > int(max_tilt):
-            self.supervisor.trip(codes.TILT_LIMIT)
-
-    def _check_alarm(self) -> None:
-        if self._alarm[0]:
-            self.supervisor.trip(codes.DEVICE_ALARM, self._alarm[0] - 1)
-            self._alarm[0] = 0
-            self._brake_blind_joints(feedback.OVERDUE_TICKS)  # the alarm may be its sensor's
-
-    def _brake_blind_joints(self, limit: int) -> None:
-        records = self._feedback
-        for joint in range(self.joints.number):
-            at = joint * feedback.RECORD
-            if records[at + feedback.MISSED_TICKS] >= records[at + limit]:
-                self.supervisor.stop_holding(joint)
-
-    @micropython.viper
-    def _keep_vigil(self):
-        """Also while disarmed, since a joint that holds its pose is still driven."""
-        watcher = self._vigil
-        finding = int(watcher.check_joints())
-        if finding:
-            joint = finding // int(vigil.FINDINGS)
-            stalled = finding % int(vigil.FINDINGS) == int(vigil.STALLED)
-            self.supervisor.trip(codes.JOINT_STALLED if stalled else codes.JOINT_RUNAWAY, joint)
-            self.supervisor.stop_holding(joint)  # its sensor may be what has failed
-        if watcher.imu_is_frozen():
-            self.supervisor.trip(codes.IMU_FROZEN)
 
     def _recover(self, error: Exception) -> None:
         """After an exception in the firmware or a driver, no loop is trusted to hold a joint."""

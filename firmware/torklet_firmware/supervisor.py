@@ -38,6 +38,7 @@ class Supervisor:
         self._safe_power = memory["safe_power"]  # DRIVE holds the pose
         self._joints = joints
         self._player = player
+        self._update_parts = (self.words, player.update)
         self._homing = homing.Homing(memory, joints)
         self._events = events
 
@@ -142,7 +143,8 @@ class Supervisor:
     @micropython.viper
     def update(self, elapsed_ticks: int):
         """One armed tick: the timeouts, then homing or playback."""
-        words = ptr32(self.words)
+        view, play = self._update_parts
+        words = ptr32(view)
         counted = elapsed_ticks if elapsed_ticks < _LONGEST_PAUSE_TICKS else _LONGEST_PAUSE_TICKS
         if words[_HOST_TICKS_LEFT]:
             words[_HOST_TICKS_LEFT] -= counted
@@ -156,7 +158,7 @@ class Supervisor:
         if words[_HOMING]:
             self._home()
         else:
-            outcome = self._player.update(elapsed_ticks)
+            outcome = play(elapsed_ticks)
             if outcome:
                 self._report_playback(outcome)
 

@@ -2,7 +2,7 @@
 
 from torklet_firmware import deadline
 from torklet_protocol import codes, messages
-from torklet_protocol.viper import const, micropython, new_words, ptr8, ptr32
+from torklet_protocol.viper import const, micropython, new_words, ptr8, ptr32, uint
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,29 +18,33 @@ RECORD = const(3)
 BACKLOG_BYTES = const(0)  # a longer queue would delay the answers to commands
 DROPPED_FRAMES = const(1)  # wraps at 2**16
 _SUBSCRIPTION = const(2)
-_CHANNELS = const(3)
+_FRAME_BYTES = const(3)
 _PERIOD_TICKS = const(4)  # 0 with no subscription
 _WAIT_TICKS = const(5)
 WORDS = const(6)
 
+_FIXED_CHANNELS = const(2)  # the message's own fields, which are words of the memory too
 _FIXED_BYTES = const(5)
+_HEADER_BYTES = const(2)  # as in torklet_protocol.framing
 
 
 @micropython.viper
-def _sample(at: int, frame: ptr8, words: ptr32, chosen: ptr32, count: int) -> int:
-    channel = 0
-    for _ in range(count):
-        value = words[chosen[channel + ADDRESS]] >> chosen[channel + SHIFT]
+def _sample(channel: ptr32, frame: ptr8, words: ptr32, message: int):
+    """Fill the frame from the channels' records, up to one of no width."""
+    frame[0] = message
+    frame = ptr8(uint(frame) + _HEADER_BYTES)
+    width = channel[WIDTH_BYTES]
+    while width:
+        value = words[channel[ADDRESS]] >> channel[SHIFT]
         # A byte too many does no harm: the next channel overwrites it.
-        frame[at] = value & 0xFF
-        frame[at + 1] = (value >> 8) & 0xFF
-        width = chosen[channel + WIDTH_BYTES]
+        frame[0] = value & 0xFF
+        frame[1] = (value >> 8) & 0xFF
         if width > 2:
-            frame[at + 2] = (value >> 16) & 0xFF
-            frame[at + 3] = (value >> 24) & 0xFF
-        at += width
-        channel += RECORD
-    return at
+            frame[2] = (value >> 16) & 0xFF
+            frame[3] = (value >> 24) & 0xFF
+        frame = ptr8(uint(frame) + width)
+        channel = ptr32(uint(channel) + 4 * RECORD)
+        width = channel[WIDTH_BYTES]
 
 
 class Telemetry:
@@ -48,16 +52,18 @@ class Telemetry:
         self._words = memory["telemetry"]
         self._channels = memory["channels"]
         self._worst_tick = memory["deadline"][deadline.WORST_TICK_US :]
-        self._chosen = new_words(len(self._channels))  # records, in the host's order
-        tick = memory["deadline"][deadline.TICK :]
+        sent = new_words(len(self._channels) + (_FIXED_CHANNELS + 1) * RECORD)
+        sent[ADDRESS] = memory.address("telemetry") + _SUBSCRIPTION
+        sent[RECORD + ADDRESS] = memory.address("deadline") + deadline.TICK
+        for field in range(_FIXED_CHANNELS):
+            sent[field * RECORD + WIDTH_BYTES] = outbox.layouts[messages.TELEMETRY][field]
+        self._chosen = sent[_FIXED_CHANNELS * RECORD :]  # records, in the host's order
         self._parts = (
-            outbox.begin,
             outbox.finish,
-            outbox.fields,
             outbox.frame,
             memory.words,
-            self._chosen,
-            tick,
+            sent,
+            messages.TELEMETRY,
             self._worst_tick,
         )
 
@@ -75,9 +81,10 @@ class Telemetry:
         kept = ptr32(self._chosen)
         for word in range(count * RECORD):
             kept[word] = channels[chosen[word // RECORD] * RECORD + word % RECORD]
+        kept[count * RECORD + WIDTH_BYTES] = 0
         words = ptr32(self._words)
         words[_SUBSCRIPTION] = request
-        words[_CHANNELS] = count
+        words[_FRAME_BYTES] = _HEADER_BYTES + size
         words[_PERIOD_TICKS] = period_ticks
         words[_WAIT_TICKS] = 2  # not in the tick that the command has already made long
         ptr32(self._worst_tick)[0] = 0
@@ -96,11 +103,9 @@ class Telemetry:
             return
         words[_WAIT_TICKS] = (words[_WAIT_TICKS] - 1) % words[_PERIOD_TICKS] + 1  # keeps its phase
 
-        begin, finish, fields, frame, memory, chosen, tick, worst_tick = self._parts
-        ptr32(fields)[0] = words[_SUBSCRIPTION]
-        ptr32(fields)[1] = ptr32(tick)[0]
-        end = _sample(begin(messages.TELEMETRY), frame, memory, chosen, words[_CHANNELS])
-        if finish(end, words[BACKLOG_BYTES]):
+        finish, frame, memory, channels, message, worst_tick = self._parts
+        _sample(channels, frame, memory, message)
+        if finish(words[_FRAME_BYTES], words[BACKLOG_BYTES]):
             ptr32(worst_tick)[0] = 0
         else:
             words[DROPPED_FRAMES] = (words[DROPPED_FRAMES] + 1) & 0xFFFF

@@ -5,7 +5,7 @@ harder than at its last count. A sound one then gains ground, or at least slows 
 the other way. These checks take their turn about every 10 ms.
 """
 
-from torklet_protocol.viper import const, micropython, ptr32
+from torklet_protocol.viper import const, micropython, ptr32, uint
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ _BEST_TREND = const(14)
 _REST_POSITION = const(15)
 _REST_EFFORT = const(16)  # when it came there, so that a load that it holds does not count
 RECORD = const(17)
+_RECORD_BYTES = const(4 * RECORD)
 
 # For all of them.
 WAIT_TICKS = const(0)
@@ -49,92 +50,94 @@ _SPAN_MASK = const(0x3FFFFFFF)
 
 @micropython.viper
 def _find_strain(
-    records: ptr32,
+    record: ptr32,
+    joint: int,
     gains: ptr32,
     position: ptr32,
     velocity: ptr32,
     target: ptr32,
     target_velocity: ptr32,
     effort: ptr32,
-    joints: int,
 ):
-    for joint in range(joints):
-        at = joint * RECORD
-        error = ((target[joint] - position[joint] + _HALF_SPAN) & _SPAN_MASK) - _HALF_SPAN
-        if not (records[at + FOLLOWS_ITSELF] or gains[records[at + KP_ADDRESS]]):
-            error = 0  # with no stiffness, nothing says that it should be at its target
-        slip = velocity[joint] - target_velocity[joint]
-        half = target_velocity[joint] >> 1
-        if (slip if slip > 0 else -slip) < (half if half > 0 else -half):
-            error = 0  # it keeps pace, at whatever distance
-        limit = gains[records[at + LIMIT_ADDRESS]]
+    records = uint(record)
+    while joint:
+        joint -= 1
+        record = ptr32(records + joint * _RECORD_BYTES)
         strain = 0
-        if error > records[at + MAX_ERROR] or error < -records[at + MAX_ERROR]:
-            strain = error
-        elif limit and (effort[joint] >= limit or effort[joint] <= -limit):
+        error = ((target[joint] - position[joint] + _HALF_SPAN) & _SPAN_MASK) - _HALF_SPAN
+        is_far = error > record[MAX_ERROR] or error < -record[MAX_ERROR]
+        # With no stiffness, nothing says that it should be at its target.
+        if is_far and (record[FOLLOWS_ITSELF] or gains[record[KP_ADDRESS]]):
+            slip = velocity[joint] - target_velocity[joint]
+            half = target_velocity[joint] >> 1
+            if (slip if slip > 0 else -slip) >= (half if half > 0 else -half):
+                strain = error  # else it keeps pace, at whatever distance
+        limit = gains[record[LIMIT_ADDRESS]]
+        if not strain and limit and (effort[joint] >= limit or effort[joint] <= -limit):
             strain = effort[joint]
-        breakaway = records[at + BREAKAWAY]
+        breakaway = record[BREAKAWAY]
         if breakaway:
             push = effort[joint]
-            added = push - records[at + _REST_EFFORT]
-            if position[joint] != records[at + _REST_POSITION]:
-                records[at + _REST_POSITION] = position[joint]
-                records[at + _REST_EFFORT] = push
+            added = push - record[_REST_EFFORT]
+            if position[joint] != record[_REST_POSITION]:
+                record[_REST_POSITION] = position[joint]
+                record[_REST_EFFORT] = push
             elif not strain and (
                 (push > breakaway and added > breakaway)
                 or (push < -breakaway and added < -breakaway)
             ):
                 strain = push
-        records[at + _STRAIN] = 1 if strain > 0 else -1 if strain < 0 else 0
+        record[_STRAIN] = (1 if strain > 0 else -1) if strain else 0
 
 
 @micropython.viper
 def _judge(
-    records: ptr32, power: ptr32, homed: ptr32, position: ptr32, velocity: ptr32, joints: int
+    record: ptr32, power: ptr32, homed: ptr32, position: ptr32, velocity: ptr32, joints: int
 ) -> int:
     """A finding, as joint * FINDINGS + its kind, or 0."""
-    for joint in range(joints):
-        at = joint * RECORD
-        records[at + _TREND] += (velocity[joint] - records[at + _TREND]) >> 2
-        direction = records[at + _STRAIN]
-        if not (direction and records[at + MAX_ERROR] and power[joint] > 0 and homed[joint]):
-            records[at + _DIRECTION] = 0
+    records = uint(record)
+    for joint in range(joints):  # upwards, so that the first of several findings is reported
+        record = ptr32(records + joint * _RECORD_BYTES)
+        record[_TREND] += (velocity[joint] - record[_TREND]) >> 2
+        direction = record[_STRAIN]
+        if not (direction and record[MAX_ERROR] and power[joint] > 0 and homed[joint]):
+            record[_DIRECTION] = 0
             continue
-        moved = position[joint] - records[at + _BEST_POSITION]
+        moved = position[joint] - record[_BEST_POSITION]
         gained = (((moved + _HALF_SPAN) & _SPAN_MASK) - _HALF_SPAN) * direction
         speed = velocity[joint] * direction
         if speed > 0:
             speed = 0
-        is_new = direction != records[at + _DIRECTION]
-        trend = records[at + _TREND] * direction
-        if trend > -records[at + LEAST_PROGRESS]:
+        is_new = direction != record[_DIRECTION]
+        trend = record[_TREND] * direction
+        if trend > -record[LEAST_PROGRESS]:
             trend = 0  # as a speed, that is 16 such steps a second: the smoothing's endless tail
-        starts_over = is_new or gained >= records[at + LEAST_PROGRESS]
+        starts_over = is_new or gained >= record[LEAST_PROGRESS]
         is_better = False
-        if starts_over or speed > records[at + _BEST_SPEED]:
-            records[at + _BEST_SPEED] = speed
+        if starts_over or speed > record[_BEST_SPEED]:
+            record[_BEST_SPEED] = speed
             is_better = True
-        if starts_over or trend > records[at + _BEST_TREND]:
-            records[at + _BEST_TREND] = trend
+        if starts_over or trend > record[_BEST_TREND]:
+            record[_BEST_TREND] = trend
             is_better = True
         if is_better:
-            records[at + _DIRECTION] = direction
-            records[at + _BEST_POSITION] = position[joint]
-            records[at + _TURNS_LEFT] = records[at + STALL_TURNS]
-        elif gained < -records[at + MOST_RETREAT]:
+            record[_DIRECTION] = direction
+            record[_BEST_POSITION] = position[joint]
+            record[_TURNS_LEFT] = record[STALL_TURNS]
+        elif gained < -record[MOST_RETREAT]:
             return joint * FINDINGS + RUNNING_AWAY
-        elif records[at + _TURNS_LEFT] > 1:
-            records[at + _TURNS_LEFT] -= 1
-        elif records[at + _TURNS_LEFT]:
-            is_retreating = gained < -4 * records[at + LEAST_PROGRESS]
+        elif record[_TURNS_LEFT] > 1:
+            record[_TURNS_LEFT] -= 1
+        elif record[_TURNS_LEFT]:
+            is_retreating = gained < -4 * record[LEAST_PROGRESS]
             return joint * FINDINGS + (RUNNING_AWAY if is_retreating else STALLED)
     return 0
 
 
 class Vigil:
     def __init__(self, memory: "Memory", joints: "Joints") -> None:
-        self.words = memory["vigil"]
-        self._imu = memory["imu_raw"] if self.words[FROZEN_TURNS] else self.words
+        self._words = memory["vigil"]
+        self._imu = memory["imu_raw"] if self._words[FROZEN_TURNS] else self._words
         self._parts = (
             memory["vigil_joints"],
             memory["pd"],
@@ -154,13 +157,13 @@ class Vigil:
     def check_joints(self) -> int:
         records, gains, power, homed, joints = self._parts
         position, velocity, target, target_velocity, effort = self._vectors
-        _find_strain(records, gains, position, velocity, target, target_velocity, effort, joints)
+        _find_strain(records, joints, gains, position, velocity, target, target_velocity, effort)
         return int(_judge(records, power, homed, position, velocity, joints))
 
     @micropython.viper
     def imu_is_frozen(self) -> bool:
         """A live chip's noise never repeats on all six axes for long."""
-        words = ptr32(self.words)
+        words = ptr32(self._words)
         if not words[FROZEN_TURNS]:
             return False
         samples = ptr32(self._imu)
@@ -175,4 +178,4 @@ class Vigil:
         return words[_SAME_TURNS] == words[FROZEN_TURNS]
 
     def forget_imu(self) -> None:
-        self.words[_SAME_TURNS] = 0
+        self._words[_SAME_TURNS] = 0

@@ -7,7 +7,7 @@ the byte XOR 0x20. So a receiver finds the next frame after any damage, and no f
 a board that is still booting.
 """
 
-from torklet_protocol.viper import const, micropython, new_words, ptr8, ptr32
+from torklet_protocol.viper import const, micropython, new_bytes, new_words, ptr8, ptr32, uint
 
 START = const(0xC0)
 END = const(0xC1)
@@ -18,6 +18,8 @@ ESCAPE_XOR = const(0x20)
 HEADER_BYTES = const(2)
 CRC_BYTES = const(4)
 OVERHEAD_BYTES = const(HEADER_BYTES + CRC_BYTES + 2)
+SPARE_BYTES = const(CRC_BYTES + 1)  # what `encode` writes after a frame
+FIRST_CRC = const(-1)
 
 # A decoder's state.
 FRAME_BYTES = const(0)  # header and payload of the good frame that just ended, or 0
@@ -41,27 +43,50 @@ def crc_table() -> memoryview:
     return table
 
 
+def escape_table() -> memoryview:
+    """1 for each byte that cannot stand inside a frame."""
+    table = new_bytes(256)
+    table[START] = table[END] = table[ESCAPE] = table[CTRL_C] = 1
+    return table
+
+
 @micropython.viper
-def encode(frame: ptr8, length: int, wire: ptr8, at: int, table: ptr32) -> int:
-    """Write `frame` and its CRC to `wire` at `at`, and return where they end."""
-    crc = -1
+def encode(
+    index: int, crc: int, frame: ptr8, end: int, wire: ptr8, at: int, table: ptr32, escapes: ptr8
+) -> int:
+    """Write `frame[:end]` and its CRC to `wire` at `at`, and return where they end.
+
+    `index` is 0 and `crc` is FIRST_CRC: they are arguments in order to get the registers.
+    """
     wire[at] = START
     at += 1
-    for index in range(length + CRC_BYTES):
-        if index < length:
+    shifted = ptr8(uint(wire) + at)  # moves on with each escape, so that one index serves both
+    frame[end] = END  # stops the inner loop, which then needs no count
+    has_crc = False
+    while True:
+        byte = frame[index]
+        while not escapes[byte]:
+            shifted[index] = byte
+            crc = ((crc >> 8) & 0xFFFFFF) ^ table[(byte ^ crc) & 0xFF]
+            index += 1
             byte = frame[index]
-            crc = table[(crc ^ byte) & 0xFF] ^ ((crc >> 8) & 0xFFFFFF)
-        else:
-            byte = (crc & 0xFF) ^ 0xFF
-            crc >>= 8
-        if byte == CTRL_C or (byte >= START and byte <= ESCAPE):
-            wire[at] = ESCAPE
+        if index < end:
+            shifted[index] = ESCAPE
             at += 1
-            byte ^= ESCAPE_XOR
-        wire[at] = byte
-        at += 1
-    wire[at] = END
-    return at + 1
+            shifted = ptr8(uint(wire) + at)
+            shifted[index] = byte ^ ESCAPE_XOR
+            crc = ((crc >> 8) & 0xFFFFFF) ^ table[(byte ^ crc) & 0xFF]
+            index += 1
+        elif has_crc:
+            shifted[index] = END
+            return at + index + 1
+        else:
+            has_crc = True
+            for _ in range(CRC_BYTES):
+                frame[end] = (crc & 0xFF) ^ 0xFF
+                crc >>= 8
+                end += 1
+            frame[end] = END
 
 
 @micropython.viper
@@ -80,7 +105,7 @@ def decode(
             if filled >= 0:
                 damaged = 1
             filled = 0
-            crc = -1
+            crc = FIRST_CRC
             state[_XOR] = 0
         elif filled < 0:
             pass
@@ -97,7 +122,7 @@ def decode(
             state[_XOR] = 0
             frame[filled] = byte
             filled += 1
-            crc = table[(crc ^ byte) & 0xFF] ^ ((crc >> 8) & 0xFFFFFF)
+            crc = ((crc >> 8) & 0xFFFFFF) ^ table[(byte ^ crc) & 0xFF]
         else:
             damaged = 1
             filled = -1

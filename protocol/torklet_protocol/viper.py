@@ -8,6 +8,13 @@ The results agree bit for bit as long as a kernel keeps to these rules:
 - No intermediate value leaves 32 signed bits, and a byte is masked before it is stored.
 - Literals, integer arguments and results stay within ±2**30; a board allocates beyond that.
 - Offsets are `const`s of the kernel's own module; only those are folded into the machine code.
+
+Viper does not optimise, so the kernels that run every tick are shaped for it:
+
+- The first two arguments stay in registers. Over joints these are `record` and `joint`, which
+  comes in as their number and counts down.
+- `record[FIELD]` is one instruction, and `records[at + FIELD]` six. So a kernel moves its pointer,
+  with `ptr32(uint(pointer) + bytes)`: only forwards, and no farther than the array's end.
 """
 
 from array import array
@@ -15,12 +22,20 @@ from array import array
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import TypeVar
+    from typing import Any, TypeVar
 
     Function = TypeVar("Function", bound=Callable[..., object])
 
 ptr8 = memoryview
 ptr32 = memoryview
+# A view's address: adding bytes to it gives a view from there on. It is made from text because the
+# virtual board would charge for statements here, and viper runs none.
+uint: "Any" = eval(
+    """type("uint", (), {
+        "__init__": lambda self, view: setattr(self, "view", view),
+        "__add__": lambda self, size: self.view[size // self.view.itemsize :],
+    })"""
+)
 
 
 def const(value: int) -> int:

@@ -87,7 +87,7 @@ def test_pd(rate_hz, kp, headroom, ki_share, seed):
         joints.demand_effort[0] = dice.randrange(-(1 << 19), 1 << 19)
         copy(rig, twin, *inputs)
         vectors = [getattr(joints, name) for name in ("power", *inputs, "effort")]
-        update(rig.robot.memory["pd"], *vectors, 1)
+        update(rig.robot.memory["pd"], 1, *vectors)
         pd.update([twin], 1 / rate_hz)
         assert rig.read("effort") == approx(twin.effort, abs=1e-5)
 
@@ -102,7 +102,7 @@ def test_joint_guard(seed):
         joints.position[0] = dice.choice([1, -1]) * steps(dice.randrange(120, 150) / 64)
         joints.homed[0] = twin.homed = dice.random() > 0.05
         copy(rig, twin, "position")
-        found = check(rig.robot.memory["guards"], joints.position, joints.homed, 1, armed)
+        found = check(rig.robot.memory["guards"], 1, joints.position, joints.homed, armed)
         assert (found == 0) == (guards.joint_past_limit([twin], armed) is twin)
 
 

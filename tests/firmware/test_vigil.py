@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.range_check import range_checked
 from tests.twins.vigil import Vigil
+from torklet_protocol.viper import new_words
 
 SPAN = 1 << 30
 LIMIT = 1 << 20
@@ -20,7 +21,7 @@ def vigil():
 
 
 def kernel(vigil, *thresholds):
-    records, gains, one = array("i", [0] * vigil.RECORD), array("i", [1, LIMIT]), array("i", [1])
+    records, gains, one = new_words(vigil.RECORD), array("i", [1, LIMIT]), array("i", [1])
     words = (vigil.MAX_ERROR, vigil.LEAST_PROGRESS, vigil.MOST_RETREAT, vigil.STALL_TURNS)
     for word, value in zip(words, thresholds, strict=True):
         records[word] = value
@@ -29,7 +30,7 @@ def kernel(vigil, *thresholds):
 
     def turn(*values):
         vectors = [array("i", [value]) for value in values]
-        vigil._find_strain(records, gains, *vectors, 1)
+        vigil._find_strain(records, 1, gains, *vectors)
         return FINDINGS[vigil._judge(records, one, one, *vectors[:2], 1)]
 
     return turn

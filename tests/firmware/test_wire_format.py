@@ -49,7 +49,10 @@ EXAMPLES = {
 
 def board_encode(frame):
     data = new_bytes(2 * len(frame) + 10)
-    return bytes(data[: framing.encode(frame, len(frame), data, 0, TABLE)])
+    roomy = memoryview(bytearray(frame) + bytes(framing.SPARE_BYTES))
+    tables = (TABLE, framing.escape_table())
+    end = framing.encode(0, framing.FIRST_CRC, roomy, len(frame), memoryview(data), 0, *tables)
+    return bytes(data[:end])
 
 
 def board_decode(data):

@@ -9,6 +9,8 @@ _CHARGES = {
     "to_object": 15,
     "swap_globals": 8,
     "load_global": 45,
+    "store_global": 45,
+    "delete_global": 45,
     "load_attribute": 70,
     "load_method": 110,
     "store_attribute": 70,

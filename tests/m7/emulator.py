@@ -29,6 +29,7 @@ _ENTRIES = {
     7: "load_global",
     9: "load_attribute",
     10: "load_method",
+    13: "store_global",
     14: "store_attribute",
     15: "subscript",
     16: "is_true",
@@ -42,6 +43,7 @@ _ENTRIES = {
     33: "pop_handler",
     34: "throw",
     39: "unpack",
+    42: "delete_global",
     46: "floor_divide",
     47: "modulo",
 }

@@ -81,6 +81,12 @@ class Runtime:
         scope, name = self.unwrap(self.globals), self.names[name]
         return self.wrap(scope[name] if name in scope else getattr(builtins, name))
 
+    def store_global(self, name, value, _):
+        self.unwrap(self.globals)[self.names[name]] = self.unwrap(value)
+
+    def delete_global(self, name, *_):
+        del self.unwrap(self.globals)[self.names[name]]
+
     def load_attribute(self, owner, name, _):
         return self.wrap(getattr(self.unwrap(owner), self.names[name]))
 

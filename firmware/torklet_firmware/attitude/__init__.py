@@ -60,9 +60,7 @@ class Attitude:
     def __init__(
         self, block: memoryview, raw: memoryview, body: memoryview, quaternion: memoryview
     ) -> None:
-        self._raw = raw
         self._body = body
-        self._quaternion = quaternion
         self._has_compass = block[COMPASS + compass.PERIOD] != 0
         self._levelled = block[_LEVELLED:] if self._has_compass else quaternion
         self._heading = block[HEADING:]
@@ -79,16 +77,21 @@ class Attitude:
         self._gravity_slope = self._averages[averages.SLOPES + averages.GRAVITY :]
         self._mean_rows = self._averages[averages.VALUES + averages.ROWS :]
         self._mean_rate = self._averages[averages.VALUES + averages.RATE :]
+        self._parts = (
+            self._sensors,
+            raw,
+            body,
+            self._levelled,
+            self._gyro_turn,
+            self._averages,
+            quaternion if self._has_compass else None,
+        )
 
     @micropython.viper
     def update(self, samples: int):
         """Take the sample in `raw`, which comes `samples` periods (1 or more) after the last."""
-        readings = self._sensors
-        body = self._body
-        levelled = self._levelled
-        turn = self._gyro_turn
-
-        flags = int(to_body(readings, self._raw, body))
+        readings, raw, body, levelled, turn, means, headed = self._parts
+        flags = int(to_body(readings, raw, body))
         if flags & _UNSTARTED:
             self._start(flags & _HAS_FORCE)
         else:
@@ -97,16 +100,16 @@ class Attitude:
             compose(levelled, levelled, turn)
 
         if flags & _HAS_FORCE:
-            stage = int(gather(self._averages, levelled, readings, body, samples))
+            stage = int(gather(means, levelled, readings, body, samples))
             if stage:
                 self._correct(stage)
-        if self._has_compass:
+        if headed:
             if flags & _HAS_FORCE and flags & _HAS_FIELD:
                 collect(self._compass, self._matrix, body)
                 if flags & _UNSTARTED:
                     measure(self._compass, 0)
                     set_turn(self._heading, 2, steer(self._compass))
-            compose_yaw(self._quaternion, self._heading, levelled)
+            compose_yaw(headed, self._heading, levelled)
 
     @micropython.viper
     def _start(self, has_force: int):

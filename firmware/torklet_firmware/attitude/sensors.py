@@ -1,6 +1,6 @@
 """From a chip's counts to calibrated body vectors, and from the gyro's rate to a small turn."""
 
-from torklet_protocol.viper import const, micropython, ptr32
+from torklet_protocol.viper import const, micropython, ptr32, uint
 
 RATE = const(0)  # [3] the body's angular rate, °/s in Q16; first, so the block passes as a vector
 BIAS = const(3)  # [3] the gyro bias learned so far, °/s in Q22
@@ -35,23 +35,25 @@ def to_body(block: ptr32, raw: ptr32, body: ptr32) -> int:
             flags |= _HAS_FIELD
             axes = 9
 
-    row = CALIBRATION
-    for first in range(0, axes, 3):
-        x = raw[first]
-        y = raw[first + 1]
-        z = raw[first + 2]
-        for axis in range(first, first + 3):
-            value = block[row] * x + block[row + 1] * y + block[row + 2] * z + block[row + 3]
-            row += 4
-            if first == 0:  # integration needs the fraction, and what lies beyond 16 bits
+    row = ptr32(uint(block) + 4 * CALIBRATION)
+    axis = 0
+    while axis < axes:
+        x = raw[axis]
+        y = raw[axis + 1]
+        z = raw[axis + 2]
+        axes_left = 3
+        while axes_left:
+            value = row[0] * x + row[1] * y + row[2] * z + row[3]
+            if axis < 3:  # integration needs the fraction, and what lies beyond 16 bits
                 gain = block[RATE_GAIN]
                 block[RATE + axis] = (value >> 15) * gain + ((value & 0x7FFF) * gain >> 15)
             value = (value + 0x2000) >> 14
-            if value > 32767:
-                value = 32767
-            elif value < -32768:
-                value = -32768
+            if (value + 32768) >> 16:
+                value = 32767 if value > 0 else -32768
             body[axis] = value
+            row = ptr32(uint(row) + 4 * 4)
+            axis += 1
+            axes_left -= 1
     return flags
 
 

@@ -1,6 +1,6 @@
 """Brushed DC motors on H-bridges, driven in slow decay, where torque is linear in duty."""
 
-from torklet_protocol.viper import const, micropython, ptr32
+from torklet_protocol.viper import const, micropython, ptr32, uint
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,58 +17,57 @@ _IN1 = const(3)  # what each pin was last given, since a write costs more than a
 _IN2 = const(4)
 _PWM = const(5)
 RECORD = const(6)
+_RECORD_BYTES = const(4 * RECORD)
 
 _HIGH = const(0xFFFF)
 
 
 class Driver:
     def __init__(self, board: "Board", memory: "Memory", settings: "dict[str, Any]") -> None:
-        self._records = memory[settings["block"]]
-        self._power = memory["power"]
-        self._effort = memory["effort"]
-        self._motors = len(settings["parts"])
-        self._pins: list[Any] = []
+        pins: list[Any] = []
         for part in settings["parts"]:
             frequency_hz = part["frequency_hz"]
             if part["pwm"] is None:
-                self._pins.append(board.pwm(part["in1"], frequency_hz).duty_u16)
-                self._pins.append(board.pwm(part["in2"], frequency_hz).duty_u16)
-                self._pins.append(None)
+                pins.append(board.pwm(part["in1"], frequency_hz).duty_u16)
+                pins.append(board.pwm(part["in2"], frequency_hz).duty_u16)
+                pins.append(None)
             else:
-                self._pins.append(board.output(part["in1"]).value)
-                self._pins.append(board.output(part["in2"]).value)
-                self._pins.append(board.pwm(part["pwm"], frequency_hz).duty_u16)
+                pins.append(board.output(part["in1"]).value)
+                pins.append(board.output(part["in2"]).value)
+                pins.append(board.pwm(part["pwm"], frequency_hz).duty_u16)
+        records = memory[settings["block"]]
+        self._parts = (records, memory["power"], memory["effort"], pins, len(settings["parts"]))
 
     @micropython.viper
     def drive(self):
-        records = ptr32(self._records)
-        power = ptr32(self._power)
-        effort = ptr32(self._effort)
-        pins = self._pins
-        for motor in range(int(self._motors)):
-            at = motor * RECORD
-            joint = records[at + JOINT]
+        view, powers, efforts, pins, motors = self._parts
+        records = uint(ptr32(view))
+        power = ptr32(powers)
+        effort = ptr32(efforts)
+        for motor in range(int(motors)):
+            record = ptr32(records + motor * _RECORD_BYTES)
+            joint = record[JOINT]
             in1 = in2 = _HIGH if power[joint] else 0  # both high brakes; both low coasts
             pwm = _HIGH
             if power[joint] > 0:
-                duty = (effort[joint] >> 5) * records[at + FULL_DUTY] >> 14
+                duty = (effort[joint] >> 5) * record[FULL_DUTY] >> 14
                 size = duty if duty > 0 else -duty
                 if size > _HIGH:
                     size = _HIGH
                 low = _HIGH - size
-                if records[at + HAS_PWM_PIN]:
+                if record[HAS_PWM_PIN]:
                     low = 0
                     pwm = size
                 if duty >= 0:
                     in2 = low
                 else:
                     in1 = low
-            if in1 != records[at + _IN1]:
-                records[at + _IN1] = in1
+            if in1 != record[_IN1]:
+                record[_IN1] = in1
                 pins[3 * motor](in1)
-            if in2 != records[at + _IN2]:
-                records[at + _IN2] = in2
+            if in2 != record[_IN2]:
+                record[_IN2] = in2
                 pins[3 * motor + 1](in2)
-            if records[at + HAS_PWM_PIN] and pwm != records[at + _PWM]:
-                records[at + _PWM] = pwm
+            if record[HAS_PWM_PIN] and pwm != record[_PWM]:
+                record[_PWM] = pwm
                 pins[3 * motor + 2](pwm)

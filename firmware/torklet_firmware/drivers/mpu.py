@@ -55,28 +55,28 @@ class Driver:
         write(_PIN_CONFIGURATION, _BYPASS)
         board.sleep_ms(50)  # the gyro settles; the filter takes its pose from the first sample
 
-        self._read = i2c.readfrom_mem_into
-        self._address = address
-        self._in_steps = part["in_steps"]
-        self._data = new_bytes(14)
-        self._accel_data = self._data[:6]
-        self._gyro_data = self._data[_GYRO_AT:]
+        data = new_bytes(14)
+        self._accel_data = data[:6]
+        self._gyro_data = data[_GYRO_AT:]
         self._has_accel = False
-        self._raw = memory["imu_raw"]
+        raw = memory["imu_raw"]
+        self._parts = (i2c.readfrom_mem_into, address, part["in_steps"], data)
+        self._places = (raw, imu.ACCEL, imu.GYRO, imu.FRESH)
 
     @micropython.viper
     def sense(self) -> bool:
-        if not self._in_steps:
-            self._read(self._address, _SAMPLES, self._data)
+        read, address, in_steps, data = self._parts
+        if not in_steps:
+            read(address, _SAMPLES, data)
         elif self._has_accel:
             self._has_accel = False
-            self._read(self._address, _SAMPLES + _GYRO_AT, self._gyro_data)
+            read(address, _SAMPLES + _GYRO_AT, self._gyro_data)
         else:
-            self._read(self._address, _SAMPLES, self._accel_data)
+            read(address, _SAMPLES, self._accel_data)
             self._has_accel = True
             return True
-        data, raw = self._data, self._raw
-        unpack_axes(data, 0, 0, raw, imu.ACCEL)
-        unpack_axes(data, _GYRO_AT, 0, raw, imu.GYRO)
-        ptr32(raw)[int(imu.FRESH)] = 1
+        raw, accel, gyro, fresh = self._places
+        unpack_axes(data, 0, 0, raw, accel)
+        unpack_axes(data, _GYRO_AT, 0, raw, gyro)
+        ptr32(raw)[int(fresh)] = 1
         return False

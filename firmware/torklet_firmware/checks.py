@@ -1,0 +1,73 @@
+"""Turns what the guards, the vigil and the devices find into faults."""
+
+from torklet_firmware import feedback, vigil
+from torklet_firmware.guards import joint_past_limit, tilt
+from torklet_protocol import codes
+from torklet_protocol.viper import micropython
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from torklet_firmware.memory import Joints, Memory
+    from torklet_firmware.supervisor import Supervisor
+
+
+class Checks:
+    def __init__(
+        self, memory: "Memory", joints: "Joints", supervisor: "Supervisor", max_tilt: int
+    ) -> None:
+        self._supervisor = supervisor
+        self._alarm = memory["alarm"]
+        self._feedback = memory["feedback"]
+        self._vigil = watcher = vigil.Vigil(memory, joints)
+        self._vigil_parts = (watcher.check_joints, watcher.imu_is_frozen)
+        self._pose_parts = (
+            memory["guards"],
+            joints.number,
+            joints.position,
+            joints.homed,
+            memory["quaternion"],
+            max_tilt,
+        )
+
+    @micropython.viper
+    def check_pose(self, armed: bool, blind_joint: int):
+        records, joints, position, homed, quaternion, max_tilt = self._pose_parts
+        if blind_joint >= 0:
+            self._supervisor.trip(codes.FEEDBACK_LOST, blind_joint)
+        joint = int(joint_past_limit(records, joints, position, homed, armed))
+        if joint >= 0:
+            self._supervisor.trip(codes.JOINT_LIMIT, joint)
+        if max_tilt and int(tilt(quaternion)) > int(max_tilt):
+            self._supervisor.trip(codes.TILT_LIMIT)
+
+    def check_alarm(self) -> None:
+        if self._alarm[0]:
+            self._supervisor.trip(codes.DEVICE_ALARM, self._alarm[0] - 1)
+            self._alarm[0] = 0
+            self.brake_blind_joints(feedback.OVERDUE_TICKS)  # the alarm may be its sensor's
+
+    def brake_blind_joints(self, limit: int) -> None:
+        """Those that have missed as many ticks as the word `limit` of their record says."""
+        records = self._feedback
+        for joint in range(len(records) // feedback.RECORD):
+            at = joint * feedback.RECORD
+            if records[at + feedback.MISSED_TICKS] >= records[at + limit]:
+                self._supervisor.stop_holding(joint)
+
+    @micropython.viper
+    def keep_vigil(self):
+        """Also while disarmed, since a joint that holds its pose is still driven."""
+        check_joints, imu_is_frozen = self._vigil_parts
+        finding = int(check_joints())
+        if finding:
+            joint = finding // int(vigil.FINDINGS)
+            stalled = finding % int(vigil.FINDINGS) == int(vigil.STALLED)
+            self._supervisor.trip(codes.JOINT_STALLED if stalled else codes.JOINT_RUNAWAY, joint)
+            self._supervisor.stop_holding(joint)  # its sensor may be what has failed
+        if imu_is_frozen():
+            self._supervisor.trip(codes.IMU_FROZEN)
+
+    def forget_devices(self) -> None:
+        """For when they are started afresh."""
+        self._alarm[0] = 0
+        self._vigil.forget_imu()
