@@ -2,12 +2,10 @@
 
 import json
 import random
-import signal
 import tempfile
-import threading
 from array import array
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
@@ -19,11 +17,12 @@ from torklet_sim.guest import wire
 from torklet_sim.guest_process import GuestProcess, GuestStuckError
 from torklet_sim.hardware import Hardware
 from torklet_sim.interpreter import Interpreter, find_interpreter
+from torklet_sim.interrupts import DeferredInterrupt
 from torklet_sim.peripherals import Peripherals, RefusedError
+from torklet_sim.requests import Handler, peripheral_handlers
 from torklet_sim.serial_link import Cable
 from torklet_sim.storage import Storage
 from torklet_sim.watchdog import Watchdog
-from torklet_sim.wiring import I2cHeldError
 from torklet_sim.world import World
 
 # A watchdog this short is the one sign of arming that shows while the motors still push nothing.
@@ -40,6 +39,7 @@ class VirtualBoard:
     """
 
     _guest: GuestProcess
+    _peripheral_handlers: dict[int, Handler]
     _stalled_until_ns: int
     _held_record: tuple[int, int, int, int] | None  # the guest's first from beyond the present
 
@@ -74,16 +74,7 @@ class VirtualBoard:
         self._is_usable = True
         self._handlers: dict[int, Callable[[int, int, int], None]] = {
             wire.CONSOLE: self._on_console,
-            wire.LEVEL: self._on_level,
-            wire.DUTY: self._on_duty,
             wire.SYNC: self._on_sync,
-            wire.INPUTS: self._on_inputs,
-            wire.FREQUENCY: self._on_frequency,
-            wire.I2C: self._on_i2c,
-            wire.SPI: self._on_spi,
-            wire.UART_WRITE: self._on_uart_write,
-            wire.UART_READ: self._on_uart_read,
-            wire.ADC: self._on_adc,
             wire.WATCHDOG: self._on_watchdog,
             wire.CALL: self._on_call,
             wire.RESET: self._on_reset,
@@ -131,7 +122,7 @@ class VirtualBoard:
         """Advance to that time, and return the bytes that reached the host meanwhile."""
         if not self._is_usable:
             raise SimulationError("The virtual board has stopped; start a new one.")
-        with _interrupt_deferred():
+        with DeferredInterrupt():
             self._is_usable = False  # an exception leaves the guest in mid-request
             end_ns, received = round(time_s * 1e6) * 1000, b""
             while self.faults.is_due(end_ns):
@@ -150,17 +141,20 @@ class VirtualBoard:
 
     def _advance(self, end_ns: int) -> bytes:
         self._now_ns = now_ns = max(self._now_ns, end_ns)
-        record, handlers, watchdog = self._held_record, self._handlers, self._watchdog
-        record = record or self._read_record()
+        advance_to, watchdog = self.world.advance_to, self._watchdog
+        record = self._held_record or self._read_record()
         while record[0] <= now_ns or watchdog.due_ns <= now_ns:
             time_ns, kind, target, value = record
-            if time_ns < watchdog.due_ns:
-                handlers[kind](time_ns, target, value)
-            else:
+            if time_ns >= watchdog.due_ns:
                 self._hard_reset(watchdog.due_ns, wire.WATCHDOG_RESET)
+            elif handler := self._peripheral_handlers.get(kind):
+                advance_to(time_ns // 1000)
+                handler(target, value)
+            else:
+                self._handlers[kind](time_ns, target, value)
             record = self._read_record()
         self._held_record = record
-        self.world.advance_to(now_ns // 1000)
+        advance_to(now_ns // 1000)
         return self.cable.read(now_ns)
 
     def _read_record(self) -> tuple[int, int, int, int]:
@@ -177,6 +171,7 @@ class VirtualBoard:
         self._peripherals = Peripherals(self._chip, self.world.wiring, self._random)
         self._held_record = None
         self._guest = GuestProcess(self.interpreter, self.storage.running)
+        self._peripheral_handlers = peripheral_handlers(self._guest, self._peripherals)
 
     def _describe(self) -> dict[str, Any]:
         return {
@@ -226,53 +221,6 @@ class VirtualBoard:
     def _on_console(self, time_ns: int, _target: int, length: int) -> None:
         self._to_host.send(time_ns, self._guest.read(length))
 
-    def _on_level(self, time_ns: int, handle: int, level: int) -> None:
-        self.world.advance_to(time_ns // 1000)
-        self._peripherals.set_level(handle, level)
-
-    def _on_duty(self, time_ns: int, handle: int, duty: int) -> None:
-        self.world.advance_to(time_ns // 1000)
-        self._peripherals.set_duty(handle, duty)
-
-    def _on_frequency(self, time_ns: int, handle: int, hz: int) -> None:
-        self.world.advance_to(time_ns // 1000)
-        refusal = (self._peripherals.set_frequency(handle, hz) or "").encode()
-        self._guest.reply(len(refusal), 0, refusal)
-
-    def _on_inputs(self, time_ns: int, slot: int, _value: int) -> None:
-        self.world.advance_to(time_ns // 1000)
-        readings = self._peripherals.read_inputs(slot)
-        self._guest.reply(len(readings), 0, readings)
-
-    def _on_i2c(self, time_ns: int, target: int, counts: int) -> None:
-        self.world.advance_to(time_ns // 1000)
-        written = self._guest.read(counts >> 16)
-        bus_id, address = divmod(target, 1 << 8)
-        try:
-            data = self._peripherals.transfer_i2c(bus_id, address, written, counts & 0xFFFF)
-        except I2cHeldError:
-            self._guest.reply(wire.I2C_HELD)
-        else:
-            self._guest.reply(data is not None, 0, data or b"")
-
-    def _on_spi(self, time_ns: int, bus_id: int, length: int) -> None:
-        self.world.advance_to(time_ns // 1000)
-        data = self._peripherals.transfer_spi(bus_id, self._guest.read(length))
-        self._guest.reply(length, 0, data)
-
-    def _on_uart_write(self, time_ns: int, bus_id: int, length: int) -> None:
-        self.world.advance_to(time_ns // 1000)
-        self._peripherals.write_uart(bus_id, self._guest.read(length))
-
-    def _on_uart_read(self, time_ns: int, bus_id: int, limit: int) -> None:
-        self.world.advance_to(time_ns // 1000)
-        data, remaining = self._peripherals.read_uart(bus_id, limit)
-        self._guest.reply(len(data), remaining, data)
-
-    def _on_adc(self, time_ns: int, handle: int, _value: int) -> None:
-        self.world.advance_to(time_ns // 1000)
-        self._guest.reply(self._peripherals.read_adc(handle))
-
     def _on_watchdog(self, time_ns: int, _target: int, timeout_ms: int) -> None:
         self._watchdog.feed(time_ns, timeout_ms)
         if self._holds_robot and 0 < timeout_ms <= _ARMED_WATCHDOG_MS:
@@ -288,29 +236,3 @@ class VirtualBoard:
         self.world.advance_to(time_ns // 1000)
         self.world.wiring.release_all()
         self._boot((time_ns // 1000 + 1000 * self._chip.timing.reboot_ms) * 1000, cause)
-
-
-@contextmanager
-def _interrupt_deferred() -> Iterator[None]:
-    """Hold one Ctrl-C until the step is whole, so that the host can go on to disarm the board."""
-    if (
-        threading.current_thread() is not threading.main_thread()
-        or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
-    ):
-        yield
-        return
-    is_interrupted = False
-
-    def hold(*_: object) -> None:
-        nonlocal is_interrupted
-        if is_interrupted:
-            raise KeyboardInterrupt
-        is_interrupted = True
-
-    signal.signal(signal.SIGINT, hold)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-    if is_interrupted:
-        raise KeyboardInterrupt

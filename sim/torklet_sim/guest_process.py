@@ -2,17 +2,19 @@
 
 import contextlib
 import os
-import shutil
 import struct
 import subprocess
 import sys
 import threading
+from functools import cache
 from pathlib import Path
 
 from torklet_sim import guest
 from torklet_sim.errors import SetupError, SimulationError
 from torklet_sim.guest import wire
 from torklet_sim.interpreter import Interpreter
+from torklet_sim.loader import write_files
+from torklet_sim.shortcuts import bind_builtins
 
 _PACKAGE = "_torklet_guest"
 _START = f"import sys; sys.path[0] = '..'; from {_PACKAGE}.startup import boot; boot()"
@@ -36,6 +38,15 @@ class GuestStuckError(SimulationError):
     """It was in a loop that the meter cannot see, such as one inside a built-in function."""
 
 
+@cache
+def _guest_sources() -> dict[str, bytes]:
+    folder = Path(guest.__path__[0])
+    return {
+        path.relative_to(folder).as_posix(): bind_builtins(path.read_bytes())
+        for path in folder.rglob("*.py")
+    }
+
+
 def _start_minder(pid: int) -> subprocess.Popen[bytes] | None:
     """A shell that kills `pid` when its input closes, which it does however this process ends.
 
@@ -57,12 +68,7 @@ class GuestProcess:
     """
 
     def __init__(self, interpreter: Interpreter, file_system: Path) -> None:
-        shutil.copytree(
-            guest.__path__[0],
-            file_system.parent / _PACKAGE,
-            ignore=shutil.ignore_patterns("__pycache__"),
-            dirs_exist_ok=True,
-        )
+        write_files(_guest_sources(), file_system.parent / _PACKAGE)
         options = _MICROPYTHON_OPTIONS if interpreter.is_micropython else _CPYTHON_OPTIONS
         inherited = {key: text for key, text in os.environ.items() if not key.startswith("PYTHON")}
         self._errors_path = file_system.parent / "stderr"

@@ -11,8 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
-
+from torklet_sim.cache import cache_folder
 from torklet_sim.errors import SetupError
 
 _OLDEST_VERSION = (1, 24)
@@ -66,7 +65,7 @@ def find_interpreter(
                 f"Cannot simulate with {choice!r}: {error}. Name a working MicroPython, or "
                 "'cpython', or name none (unset TORKLET_MICROPYTHON) to have one installed."
             ) from None
-    prefix = _cache_folder() / f"micropython-{_INSTALLED_VERSION}"
+    prefix = cache_folder() / f"micropython-{_INSTALLED_VERSION}"
     installed = str(prefix / "bin" / "micropython")
     for candidate in ("micropython", installed):
         try:
@@ -81,10 +80,6 @@ def find_interpreter(
     if notify:
         notify(f"Simulating under {fallback.description}")
     return fallback
-
-
-def _cache_folder() -> Path:
-    return Path(os.environ.get("TORKLET_CACHE") or platformdirs.user_cache_dir("torklet"))
 
 
 def _cpython(reason: str) -> Interpreter:

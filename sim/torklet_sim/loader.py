@@ -3,11 +3,12 @@
 import ast
 import codecs
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import torklet_firmware
 import torklet_protocol
+from torklet_sim.cache import remembered
 from torklet_sim.errors import SetupError
 from torklet_sim.meter import add_meter
 from torklet_sim.source_edit import Function, SourceEditor, emitter_of, is_viper
@@ -40,17 +41,25 @@ def stage(sources: Mapping[str, bytes], folder: Path, *, viper: bool, meter: boo
 
 
 def write_files(files: Mapping[str, bytes], folder: Path) -> None:
-    folder = Path(folder).resolve()
+    made = set()
     for name, content in files.items():
-        path = (folder / name).resolve()
-        if folder not in path.parents:
+        relative = Path(name)
+        if relative.anchor or ".." in relative.parts or not relative.parts:
             raise SetupError(f"The file name {name!r} leads outside the board's file system.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
+        if (parents := relative.parts[:-1]) not in made:
+            Path(folder, *parents).mkdir(parents=True, exist_ok=True)
+            made.add(parents)
+        (folder / relative).write_bytes(content)
 
 
 @lru_cache(maxsize=512)
 def prepare(source: bytes, viper: bool, meter: bool, is_firmware: bool) -> bytes:
+    """The firmware takes seconds, so it is kept on disk. A user's own code is not."""
+    rewrite = partial(_rewrite, source, viper, meter, is_firmware)
+    return remembered(bytes([viper, meter]) + source, rewrite) if is_firmware else rewrite()
+
+
+def _rewrite(source: bytes, viper: bool, meter: bool, is_firmware: bool) -> bytes:
     source = source.removeprefix(codecs.BOM_UTF8)
     try:
         editor = SourceEditor(source)

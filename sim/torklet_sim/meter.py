@@ -15,6 +15,7 @@ from collections.abc import Iterator
 from torklet_sim.instruction_costs import BYTECODE, FLOAT_BYTECODE, VIPER, Weights, cost
 from torklet_sim.source_edit import Function, SourceEditor, is_viper
 
+VIPER_METER = "ptr32(_meter)"
 _VIPER_LOOP_LIMIT = 1_000_000  # instructions, before a viper loop pays for a call to `_spend`
 _CLOCK_CALLS = ("ticks_us", "ticks_ms", "sleep", "sleep_ms", "sleep_us")
 _JUMPS = ast.Return | ast.Break | ast.Continue | ast.Raise
@@ -60,7 +61,7 @@ class _Meter:
         self._editor.wrap(expression, f"(_spend({instructions}) or (", "))")
 
     def _counter(self, weights: Weights) -> str:
-        return "ptr32(_meter)[0]" if self._viper and weights is VIPER else "_meter[0]"
+        return f"{VIPER_METER}[0]" if self._viper and weights is VIPER else "_meter[0]"
 
     def _descend(self, statement: ast.stmt, weights: Weights) -> None:
         match statement:

@@ -23,8 +23,10 @@ class Output:
 
     def change(self, now_us: float, frequency_hz: float, duty: float) -> None:
         """Running PWM keeps its phase, so that a new duty or frequency makes no edge by itself."""
-        self._edges = self.rising_edges(now_us)
-        self._phase = self._periods(now_us) % 1
+        periods = self._periods(now_us)
+        if 0 < self.duty < 1:
+            self._edges += int(periods)
+        self._phase = periods % 1
         self._since_us = now_us
         was_low = self._phase >= self.duty
         if not (frequency_hz and self.frequency_hz):

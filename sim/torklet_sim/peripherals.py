@@ -134,7 +134,7 @@ class Peripherals:
         self._wiring.set_pwm(pin, self._pwm_hz[pin], duty / FULL_DUTY)
 
     def transfer_i2c(self, bus_id: int, address: int, data: bytes, reads: int) -> bytes | None:
-        if any(self._i2c_of_pin[pin] == bus_id for pin in self._taken_from_i2c):
+        if self._taken_from_i2c and bus_id in map(self._i2c_of_pin.get, self._taken_from_i2c):
             return None
         pins = self._bus_pins["i2c", bus_id]
         return self._wiring.i2c_transfer(bus_id, pins, address, data, reads)
@@ -148,13 +148,13 @@ class Peripherals:
         if uart.line:
             uart.line.transmit(data, uart.baud_rate)
 
-    def read_uart(self, bus_id: int, limit: int) -> tuple[bytes, int]:
-        """The oldest bytes, and how many remain."""
+    def read_uart(self, bus_id: int, limit: int) -> tuple[bytes, int, bool]:
+        """The oldest bytes, how many remain, and whether no more can come before a write."""
         uart = self._uarts[bus_id]
         uart.take_arrivals()
         data = bytes(uart.received[:limit])
         del uart.received[:limit]
-        return data, len(uart.received)
+        return data, len(uart.received), uart.line is None or uart.line.is_silent()
 
     def _watch(self, read: Callable[[], int]) -> int:
         self._inputs.append(read)

@@ -10,7 +10,8 @@ Devices cost nothing per step. They look back into the recording when they are r
 import heapq
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,9 @@ _OUT_OF_MEMORY = (int(_Warning.mjWARN_CONTACTFULL), int(_Warning.mjWARN_CNSTRFUL
 
 
 class Physics:
-    """`recording` has a row for each step: the rig's sensors at that step's end."""
+    """`recording` has a row for each step: the rig's sensors at its end. `latest` is the last."""
+
+    latest: Sequence[float]
 
     def __init__(self, model: Any, column_count: int) -> None:
         self.model = model
@@ -59,9 +62,12 @@ class Physics:
 
         self.sensors = self.data.sensordata[-column_count:]  # the rig's come after the user's
         self.recording: Floats = np.empty((self._steps_in(KEPT_S + _SPARE_S), column_count))
-        self._cells = self.recording.data  # indexes to plain floats, faster than the array does
+        # These index to plain floats, faster than the arrays do.
+        self._cells: Any = self.recording.reshape(-1).data
+        self._column_count = column_count
+        self._sensor_cells = self.sensors.data
         self.first_step = -self._steps_in(LEAD_IN_S)  # the step that row 0 holds
-        self.recording[: 1 - self.first_step] = self.sensors
+        self._record_start()
 
     def hold(self) -> None:
         """Keep the robot still, as a hand would while its board boots. Call it before any step.
@@ -71,7 +77,7 @@ class Physics:
         self.data.qacc[:] = 0
         mujoco.mj_rnePostConstraint(self.model, self.data)
         mujoco.mj_sensorAcc(self.model, self.data)
-        self.recording[: 1 - self.first_step] = self.sensors
+        self._record_start()
         self._held_state = self._state_and_forces()
 
     def let_go(self) -> None:
@@ -94,14 +100,15 @@ class Physics:
     def call_at(self, time_us: float, action: Callable[[], None]) -> None:
         """Call `action` when the clock reaches that time, which must not be in the past."""
         heapq.heappush(self._timers, (time_us, next(self._timer_order), action))
-        self._due_us = min(self._due_us, time_us)
+        if time_us < self._due_us:
+            self._due_us = time_us
 
-    def call_after(self, delay_s: float, action: Callable[[], None]) -> None:
+    def call_after(self, delay_s: float, action: Callable[..., None], *arguments: object) -> None:
         """With no delay, the call is made at once."""
         if delay_s:
-            self.call_at(self.now_us + delay_s * 1e6, action)
+            self.call_at(self.now_us + delay_s * 1e6, partial(action, *arguments))
         else:
-            action()
+            action(*arguments)
 
     def position_at(self, joint_column: int, time_us: float) -> float:
         """A recorded joint's position, now or a little earlier."""
@@ -109,10 +116,21 @@ class Physics:
         row = step - self.first_step
         if step > self.steps:  # by rounding, at the very end of a step
             row, step = row - 1, step - 1
-        cells: Any = self._cells
-        ahead_s = (time_us - step * self.step_us) * 1e-6
-        position: float = cells[row, joint_column] + cells[row, joint_column + 1] * ahead_s
+        cells, at = self._cells, row * self._column_count + joint_column
+        position: float = cells[at] + cells[at + 1] * ((time_us - step * self.step_us) * 1e-6)
         return position
+
+    def row_at(self, time_us: float) -> Floats:
+        """The last row that was recorded by then."""
+        row: Floats = self.recording[
+            max(0, min(int(time_us // self.step_us), self.steps) - self.first_step)
+        ]
+        return row
+
+    def _record_start(self) -> None:
+        self.recording[: 1 - self.first_step] = self.sensors
+        start = -self.first_step * self._column_count
+        self.latest = self._cells[start : start + self._column_count]
 
     def _state_and_forces(self) -> bytes:
         data = self.data
@@ -143,7 +161,9 @@ class Physics:
         self.step_end_us = (steps + 1) * self.step_us
         if steps - self.first_step == len(self.recording):
             self._drop_oldest_rows()
-        self.recording[steps - self.first_step] = self.sensors
+        start = (steps - self.first_step) * self._column_count
+        self.latest = latest = self._cells[start : start + self._column_count]
+        latest[:] = self._sensor_cells
         if self.changed_inputs:
             for changed in self.changed_inputs:
                 changed.cells[changed.index] = changed.value * changed.scale

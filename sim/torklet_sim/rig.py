@@ -1,12 +1,10 @@
 """The user's model while the parts are being fitted to it."""
 
-import difflib
 import math
-from collections.abc import Iterable
 from typing import Any
 
 from torklet_sim.engine import mujoco
-from torklet_sim.errors import SetupError
+from torklet_sim.errors import SetupError, suggest
 from torklet_sim.hardware import Hardware
 
 _Sensor = mujoco.mjtSensor
@@ -30,16 +28,6 @@ _TOUCH_SENSORS = ((_Sensor.mjSENS_TOUCH, 1),)
 
 DISABLED_GROUP = 30  # the last actuator group that MuJoCo can switch off
 PARTS_GROUP = 31  # of the actuators that the parts add; always on
-
-
-def suggest(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, and lists the choice."""
-    names = sorted(filter(None, known))
-    if not names:
-        return "It has none."
-    nearest = difflib.get_close_matches(name, names, n=1, cutoff=0.4)
-    question = f"Did you mean {nearest[0]!r}? " if nearest else ""
-    return f"{question}Known: {', '.join(names)}."
 
 
 class Rig:

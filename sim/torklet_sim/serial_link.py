@@ -22,10 +22,14 @@ class SerialLine:
 
     def receive(self, time_ns: int) -> bytes:
         """Take the bytes that have arrived by then."""
-        return b"".join(data for _, data in self._take(time_ns, 1 << 62))
+        if not self._bursts:
+            return b""
+        return b"".join([data for _, data in self._take(time_ns, 1 << 62)])
 
     def receive_timed(self, time_ns: int, limit: int) -> tuple[list[int], bytes]:
         """Take at most `limit` of them, with the time at which each arrives."""
+        if not self._bursts:
+            return [], b""
         bursts, step = self._take(time_ns, limit), self.byte_ns
         arrivals_ns: list[int] = []
         for start_ns, data in bursts:

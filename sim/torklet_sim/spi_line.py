@@ -32,5 +32,5 @@ class SpiLine:
                 start = len(heard)
                 heard += data
                 own = target.transfer(bytes(heard))[start:]
-                answer = bytes(a & b for a, b in zip(answer, own, strict=True))
+                answer = (int.from_bytes(answer) & int.from_bytes(own)).to_bytes(len(data))
         return answer

@@ -1,11 +1,13 @@
 """A board's file system: the files as they were written, and the prepared copy that runs."""
 
+import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
 from torklet_sim.guest.wire import STORED_FOLDER
-from torklet_sim.loader import prepare, stage, write_files
+from torklet_sim.loader import OWN_FOLDERS, prepare, write_files
+from torklet_sim.shortcuts import bind_builtins, pin_meter
 
 _MODULES = (".py", ".mpy")
 
@@ -17,27 +19,40 @@ class Storage:
         self.stored, self.running = folder / STORED_FOLDER, folder / "flash"
         self._viper = viper
         self._staged: dict[str, bytes] = {}
+        self._meter_address: int | None = None
         self.stored.mkdir()
         self.running.mkdir()
         write_files(files, self.stored)
-        self.restage()
 
     def files(self) -> dict[str, bytes]:
-        paths = filter(Path.is_file, self.stored.rglob("*"))
-        return {path.relative_to(self.stored).as_posix(): path.read_bytes() for path in paths}
+        found = {}
+        for folder, _, names in os.walk(self.stored):
+            lead = Path(folder).relative_to(self.stored).parts
+            for name in names:
+                found["/".join((*lead, name))] = Path(folder, name).read_bytes()
+        return found
 
-    def restage(self) -> None:
-        """Bring the copy that runs up to date."""
+    def restage(self, meter_address: int | None) -> None:
+        """Bring the copy that runs up to date, for a guest that has its meter at that address."""
         files = {name: data for name, data in self.files().items() if name.endswith(_MODULES)}
         for name in self._staged.keys() - files.keys():
             (self.running / name).unlink()
-        for folder in list(filter(Path.is_dir, self.running.rglob("*"))):
-            if not (self.stored / folder.relative_to(self.running)).is_dir():
+        for folder, _, _ in list(os.walk(self.running)):
+            if not (self.stored / Path(folder).relative_to(self.running)).is_dir():
                 shutil.rmtree(folder, ignore_errors=True)  # an empty one would still be a package
-        changed = dict(files.items() - self._staged.items())
-        stage(changed, self.running, viper=self._viper, meter=True)
+        is_same_guest, self._meter_address = meter_address == self._meter_address, meter_address
+        changed = files.items() - self._staged.items() if is_same_guest else files.items()
+        write_files({name: self._prepared(name, data) for name, data in changed}, self.running)
         self._staged = files
 
     def prepare_typed(self, source_hex: str) -> str:
         """The same treatment for code that is sent to the REPL."""
         return prepare(bytes.fromhex(source_hex), self._viper, True, False).hex()
+
+    def _prepared(self, name: str, source: bytes) -> bytes:
+        if not name.endswith(".py"):
+            return source
+        prepared = prepare(source, self._viper, True, name.startswith(OWN_FOLDERS))
+        if self._meter_address is None or prepared == source:  # CPython, or a syntax error
+            return prepared
+        return bind_builtins(pin_meter(prepared, self._meter_address))

@@ -2,8 +2,8 @@
 
 import random
 from collections import deque
-from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from typing import Protocol
 
 from torklet_sim.guest.wire import UART_BITS_PER_BYTE
@@ -27,16 +27,16 @@ def as_heard(data: bytes, sent_baud_rate: int, own_baud_rate: int) -> bytes:
     return random.Random(data).randbytes(len(data))
 
 
-@dataclass(eq=False)
 class _Burst:
-    data: bytes
-    baud_rate: int
-    start_us: float
-    taken: int = 0  # bytes that have reached the other end
+    __slots__ = ("baud_rate", "byte_us", "data", "end_us", "start_us", "taken")
 
-    def __post_init__(self) -> None:
-        self.byte_us = UART_BITS_PER_BYTE * 1e6 / self.baud_rate
-        self.end_us = self.start_us + len(self.data) * self.byte_us
+    def __init__(self, data: bytes, baud_rate: int, start_us: float) -> None:
+        self.data = data
+        self.baud_rate = baud_rate
+        self.start_us = start_us
+        self.byte_us = UART_BITS_PER_BYTE * 1e6 / baud_rate
+        self.end_us = start_us + len(data) * self.byte_us
+        self.taken = 0  # bytes that have reached the other end
 
     def bytes_during(self, start_us: float, end_us: float) -> range:
         """The indices of the bytes that are on the wire at some time in between."""
@@ -48,16 +48,17 @@ class _Burst:
 
 
 class UartPort:
-    """One target's transmitter."""
+    """One target's transmitter. It speaks only when a write arrives, or when a reply ends."""
 
-    def __init__(self, replies: list[_Burst]) -> None:
-        self._replies = replies
+    def __init__(self, line: "UartLine") -> None:
+        self._line = line
         self._idle_us = 0.0
 
     def send(self, data: bytes, baud_rate: int, start_us: float) -> float:
         """Start then, or when this port's earlier bytes are out. Returns the time of the end."""
+        line = self._line
         burst = _Burst(bytes(data), baud_rate, max(start_us, self._idle_us))
-        self._replies.append(burst)
+        line._add(burst, line._replies)
         self._idle_us = burst.end_us
         return burst.end_us
 
@@ -73,32 +74,45 @@ class UartLine:
         self._requests: list[_Burst] = []
         self._replies: list[_Burst] = []
         self._turns = deque([(0.0, False)])  # when the direction changed, and whether to sending
-        self._idle_us = 0.0
+        self._idle_us = 0.0  # of the board's transmitter
+        self._busy_until_us = 0.0  # the end of the last burst, either way
+        self._contested_until_us = 0.0  # no burst that starts from then on meets another
         if direction:
             direction.listeners.append(partial(self._note_turn, direction))
 
     def attach(self, target: UartTarget, half_duplex: bool) -> UartPort:
         self._targets.append(target)
         self._is_half_duplex |= half_duplex
-        return UartPort(self._replies)
+        return UartPort(self)
 
     def transmit(self, data: bytes, baud_rate: int) -> None:
         """Send from the board, behind whatever it is still sending."""
         burst = _Burst(data, baud_rate, max(self._physics.now_us, self._idle_us))
-        self._requests.append(burst)
+        self._add(burst, self._requests)
         self._idle_us = burst.end_us
         self._physics.call_at(burst.end_us, partial(self._deliver, burst))
 
     def collect(self, baud_rate: int) -> bytes:
         """What has reached the board, listening at that rate, since the last call."""
         now_us, arrived = self._physics.now_us, b""
-        self._replies.sort(key=lambda burst: burst.start_us)
+        self._replies.sort(key=attrgetter("start_us"))
         for burst in self._replies:
             count = int((now_us - burst.start_us + _SLACK_US) // burst.byte_us)
             if data := self._take(burst, min(count, len(burst.data)), from_board=False):
                 arrived += as_heard(data, burst.baud_rate, baud_rate)
         self._forget_the_past()
         return arrived
+
+    def is_silent(self) -> bool:
+        """Whether nothing more can be collected until the board transmits. Collect first."""
+        return self._busy_until_us <= self._physics.now_us
+
+    def _add(self, burst: _Burst, bursts: list[_Burst]) -> None:
+        bursts.append(burst)
+        if burst.start_us < self._busy_until_us:
+            self._busy_until_us = self._contested_until_us = max(self._busy_until_us, burst.end_us)
+        else:
+            self._busy_until_us = burst.end_us
 
     def _note_turn(self, direction: Output) -> None:
         self._turns.append((self._physics.now_us, direction.duty > 0))
@@ -114,6 +128,8 @@ class UartLine:
         if end <= start:
             return b""
         burst.taken = end
+        if burst.start_us >= self._contested_until_us and not self._direction:
+            return burst.data[start:end]
         damaged = {
             index
             for other in self._rivals(from_board)
@@ -142,6 +158,10 @@ class UartLine:
         }
 
     def _forget_the_past(self) -> None:
+        if self.is_silent() and not self._direction:
+            self._requests.clear()
+            self._replies.clear()
+            return
         under_way = (b for b in self._requests + self._replies if b.taken < len(b.data))
         oldest_us = min([self._physics.now_us, *(burst.start_us for burst in under_way)])
         for bursts in (self._requests, self._replies):

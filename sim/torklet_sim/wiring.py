@@ -102,8 +102,9 @@ class Wiring:
         output = self._outputs.get(self._looped_from.get(pin, pin))
         if output is not None and output.driven:
             return round(output.duty)
-        if any(pin == held.sda and held.pulses_left > 0 for held in self.held_i2c.values()):
-            return 0
+        for held in self.held_i2c.values():
+            if pin == held.sda and held.pulses_left > 0:
+                return 0
         if pin in self._levels:
             return self._levels[pin]()
         return 1 if pin in self._pulled_up else None

@@ -1,8 +1,10 @@
 """Messages to bytes and back, with `construct` structs made from the message table."""
 
 import re
+import struct
 import zlib
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import construct
@@ -10,7 +12,7 @@ import construct
 from torklet_protocol import framing, messages
 
 _TYPES = {"u8": construct.Int8ul, "u16": construct.Int16ul, "i32": construct.Int32sl}
-_START, _END, _ESCAPE = (bytes([byte]) for byte in (framing.START, framing.END, framing.ESCAPE))
+_START, _END = bytes([framing.START]), bytes([framing.END])
 # ESCAPE comes first, so that escaping does not escape its own output.
 _ESCAPES = [
     (bytes([byte]), bytes([framing.ESCAPE, byte ^ framing.ESCAPE_XOR]))
@@ -45,9 +47,16 @@ def build(message: int, **fields: Any) -> bytes:
 def parse(message: int, payload: bytes) -> Any:
     """A payload's fields as attributes, or None if it is not what the table says."""
     try:
-        return STRUCTS[message].parse(payload)
-    except (KeyError, construct.ConstructError):
+        layout = _compiled_status() if message == messages.STATUS else STRUCTS[message]
+        return layout.parse(payload)
+    except (KeyError, construct.ConstructError, struct.error):
         return None
+
+
+@cache
+def _compiled_status() -> Any:
+    """Every heartbeat brings one."""
+    return STRUCTS[messages.STATUS].compile()
 
 
 def encode(message: int, sequence: int, payload: bytes) -> bytes:
@@ -96,7 +105,7 @@ class Decoder:
 
 
 def _check(body: bytes) -> Frame | None:
-    if _ESCAPE in body:
+    if framing.ESCAPE in body:
         for plain, escaped in reversed(_ESCAPES):
             body = body.replace(escaped, plain)
     frame, crc = body[: -framing.CRC_BYTES], body[-framing.CRC_BYTES :]

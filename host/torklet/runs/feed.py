@@ -1,5 +1,6 @@
 """The telemetry that is subscribed to, decoded a batch at a time."""
 
+import copy
 import math
 from collections.abc import Callable, Sequence
 
@@ -14,7 +15,6 @@ from torklet.link.telemetry import Subscription, TelemetryDecoder
 from torklet.logs import Column
 from torklet_protocol import messages
 
-_BATCH_S = 0.25
 _QUATERNION = [f"imu.q{part}" for part in "wxyz"]
 _EULER = [Column(f"imu.{angle}", "rad") for angle in ("roll", "pitch", "yaw")]
 
@@ -55,10 +55,12 @@ class Feed(Listener):
         self._euler = EulerAngles(subscription.channels)
         self.columns = [*self._euler.columns, *host_columns]
         self.sink: Sink | None = None
+        self.batch_s = 0.25
         self._session = session
         self._decoder = TelemetryDecoder(subscription.channels)
         self._peeker = TelemetryDecoder(subscription.channels)  # leaves the batches whole
         self._payloads: list[bytes] = []
+        self._peeked = 0  # how many of them the peeker has seen
         self._newest = b""
         self._number: int | None = None
         self._drained_s = math.inf
@@ -74,13 +76,12 @@ class Feed(Listener):
             period_ticks=subscription.period_ticks,
             channels=bytes(subscription.indexes),
         )
-        early, self._payloads = self._payloads, []
+        early, self._payloads, self._peeked = self._payloads, [], 0
         for payload in early:
             self.on_telemetry(payload)
         if not session.wait_for(lambda: self._payloads, 2 + 3 * period_s):
             raise TorkletError(f"No telemetry came from {session.port.name}. Check the cable.")
         self._drained_s = session.port.now_s()
-        self._peeker.decode(self._payloads[:1])
         return self._tick(self._payloads[0])
 
     def latest_tick(self) -> int | None:
@@ -88,7 +89,9 @@ class Feed(Listener):
 
     def latest(self) -> dict[str, float]:
         """Every column but the state."""
-        values = self._euler.insert(self._peeker.decode([self._newest]))[0].tolist()
+        unseen = [] if self._number is None else self._payloads[self._peeked :]
+        self._peeked += len(unseen)  # all of them, so as not to miss a wrap
+        values = self._euler.insert(self._peeker.decode(unseen or [self._newest])[-1:])[0].tolist()
         names = [column.name for column in self.columns]
         return dict(zip(names[1:], values[1:] + self._host_values[-1], strict=True))
 
@@ -104,7 +107,7 @@ class Feed(Listener):
             self._newest = payload
 
     def on_pump(self) -> None:
-        if self._newest and self._session.port.now_s() >= self._drained_s + _BATCH_S:
+        if self._newest and self._session.port.now_s() >= self._drained_s + self.batch_s:
             self.drain()
 
     def before_rejoining(self) -> None:
@@ -117,16 +120,16 @@ class Feed(Listener):
         self.start()
 
     def drain(self) -> None:
-        payloads, self._payloads = self._payloads, []
+        payloads, self._payloads, self._peeked = self._payloads, [], 0
         self._drained_s = self._session.port.now_s()
         ticks = np.array([self._tick(payload) for payload in payloads], dtype=np.int64)
         values = np.empty((0, len(self.columns)))
         if payloads:
-            self._peeker.decode([self._newest])  # often enough not to miss a wrap
             held = np.array(self._host_values)[
                 np.searchsorted(self._host_ticks, ticks, "right") - 1
             ]
             values = np.hstack([self._euler.insert(self._decoder.decode(payloads)), held])
+            self._peeker = copy.copy(self._decoder)
             self._host_ticks, self._host_values = [-1], self._host_values[-1:]
         if self.sink:
             self.sink(ticks, values)

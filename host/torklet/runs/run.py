@@ -21,6 +21,7 @@ from torklet.tables import TableOptions
 _OPEN_ENDED_SIMULATION_S = 10.0
 _AFTERMATH_S = 0.5  # recorded after a trajectory ends, or a real board faults
 _STEP_S = 0.1
+_UNWATCHED_BATCH_S = 4.0  # a batch of rows costs much the same whatever its size
 
 Progress = Callable[[float, float | None], None]  # seconds done, and planned
 
@@ -91,6 +92,8 @@ def perform(
 
     with capturing, board._recording(path, metadata) as recorder:
         recorder.end_s = duration_s or math.inf
+        if is_simulated and not progress and board._feed:
+            board._feed.batch_s = _UNWATCHED_BATCH_S
         recorder.host_is_needed = not plan.untethered
         schedule_faults(board._session.port, plan.faults, recorder.elapsed_s())
         try:

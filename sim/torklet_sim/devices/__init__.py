@@ -20,9 +20,8 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from torklet_sim.devices._base import Device, setting_name
-from torklet_sim.errors import SetupError
+from torklet_sim.errors import SetupError, suggest
 from torklet_sim.hardware import Part
-from torklet_sim.rig import suggest
 
 _adapter = functools.cache(TypeAdapter)
 
@@ -50,8 +49,13 @@ def make_device(part: Part, seed: int) -> Device[Any, Any]:
     return device
 
 
+@functools.cache
+def _drivers() -> list[str]:
+    return [m.name for m in pkgutil.iter_modules(__path__) if not m.name.startswith("_")]
+
+
 def _module(driver: str, key: str) -> ModuleType:
-    drivers = [m.name for m in pkgutil.iter_modules(__path__) if not m.name.startswith("_")]
+    drivers = _drivers()
     if driver not in drivers:
         raise SetupError(
             f"{key}: the simulator has no model of {driver!r}. {suggest(driver, drivers)}"

@@ -8,10 +8,10 @@ import numpy as np
 
 from torklet_sim.devices._base import Device, SettingsT, SimT, Vector, setting_name
 from torklet_sim.engine import mujoco
-from torklet_sim.errors import SetupError
+from torklet_sim.errors import SetupError, suggest
 from torklet_sim.hardware import Bus, Part
 from torklet_sim.physics import Floats
-from torklet_sim.rig import Rig, suggest
+from torklet_sim.rig import Rig
 
 if TYPE_CHECKING:
     from torklet_sim.world import World

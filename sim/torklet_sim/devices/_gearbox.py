@@ -34,6 +34,6 @@ class LoadFriction:
 
     def _update(self) -> None:
         physics = self._physics
-        effort = physics.recording[physics.steps - physics.first_step, self._effort_column]
+        effort = physics.latest[self._effort_column]
         self._friction[0] = self._unloaded + self._share * abs(effort)
         physics.call_at(physics.step_end_us + physics.step_us / 1000, self._update)

@@ -84,8 +84,10 @@ class InertialChip(I2cChip[SettingsT, SimT]):
             response = self._responses[phase] = self._response(phase * physics.step_us / _PHASES)
         end = min(step, physics.steps) + 1 - physics.first_step
         recent = physics.recording[end - len(response) // 6 : end, self._column : self._column + 6]
-        counts = (recent.ravel().dot(response) + next(self._errors)).tolist()
-        return [-0x8000 if c < -0x8000 else 0x7FFF if c > 0x7FFF else round(c) for c in counts]
+        counts = list(map(round, (recent.ravel().dot(response) + next(self._errors)).tolist()))
+        if min(counts) < -0x8000 or max(counts) > 0x7FFF:
+            return [min(max(count, -0x8000), 0x7FFF) for count in counts]
+        return counts
 
     def _error(self, given: Vector | None, deviation: float) -> Floats:
         drawn = self.random.normal(0, deviation, 3)  # even if unused, to keep the later draws

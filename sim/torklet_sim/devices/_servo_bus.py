@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, TypeVar
 
 from pydantic import Field, StrictStr
@@ -19,6 +19,7 @@ from torklet_sim.devices._base import (
     Share,
     setting_name,
 )
+from torklet_sim.devices._chip import named_bus
 from torklet_sim.devices._gearbox import LoadFriction, load_joint
 from torklet_sim.devices._servo_bus_motor import Motor
 from torklet_sim.devices._servo_presets import Preset
@@ -84,6 +85,13 @@ class ServoSim:
 SettingsT = TypeVar("SettingsT", bound=ServoSettings)
 
 
+@lru_cache(maxsize=4)  # every servo on the bus hears the same
+def _split(parameters: bytes, width: int) -> tuple[int, int, bytes]:
+    """The address and count that lead a packet's parameters, and the rest."""
+    address = int.from_bytes(parameters[:width], "little")
+    return address, int.from_bytes(parameters[width : 2 * width], "little"), parameters[2 * width :]
+
+
 class BusServo(Device[SettingsT, ServoSim]):
     """From Python, set `connected`, or `replies_to_drop`, or call `fail`."""
 
@@ -142,12 +150,10 @@ class BusServo(Device[SettingsT, ServoSim]):
                 if key not in part.sim
             },
         )
-        if settings.bus not in rig.hardware.buses:
-            raise SetupError(f"{setting_name(part, 'bus')} names no bus. Declare it under [buses].")
+        self._bus = named_bus(rig, part, settings.bus)
         if settings.baud_rate not in self.BAUD_RATES:
             rates = ", ".join(map(str, sorted(self.BAUD_RATES)))
             raise SetupError(f"{setting_name(part, 'baud_rate')} must be one of {rates}.")
-        self._bus = rig.hardware.buses[settings.bus]
         joint = rig.joint(part.joint, part.key)
         load_joint(joint, mechanics.rotor_inertia, mechanics.damping, mechanics.friction)
         self._gears = LoadFriction(rig, part.joint, part.key, mechanics.load_friction)
@@ -212,11 +218,12 @@ class BusServo(Device[SettingsT, ServoSim]):
         """Nobody can plug cables into a virtual board, so factory servos join one at a time."""
         if self.connected is not None:
             return self.connected
-        return all(peer._readdressed_us < self.physics.now_us for peer in self._waits_for)
+        ahead = self._waits_for
+        return not ahead or all(peer._readdressed_us < self.physics.now_us for peer in ahead)
 
-    def get(self, register: Register, *, signed: bool = False) -> int:
+    def get(self, register: Register) -> int:
         address, width = register
-        return int.from_bytes(self.table[address : address + width], "little", signed=signed)
+        return int.from_bytes(self.table[address : address + width], "little")
 
     def set(self, register: Register, value: int) -> None:
         address, width = register
@@ -230,24 +237,22 @@ class BusServo(Device[SettingsT, ServoSim]):
         if end_us < self.awake_at_us or not self.is_plugged_in:
             return
         self._turn = None
-        self._heard = self.id, self.baud_rate  # a reply goes out as the request came in
-        for packet in self.parse(as_heard(data, baud_rate, self.baud_rate)):
-            if packet.id in (self.id, BROADCAST):
+        _, own_rate = self._heard = self.id, self.baud_rate  # a reply goes out as this came in
+        heard = data if baud_rate == own_rate else as_heard(data, baud_rate, own_rate)
+        for packet in self.parse(heard):
+            if packet.id == BROADCAST or packet.id == self.id:
                 self.obey(packet)
-        if (self.id, self.baud_rate) != (_FACTORY_ID, self.FACTORY_BAUD_RATE):
-            self._readdressed_us = min(self._readdressed_us, end_us)
+        if end_us < self._readdressed_us and not self._has_factory_address():
+            self._readdressed_us = end_us
 
     def access(self, packet: Packet) -> bool:
         """Carry out a read or write of either kind. False if the packet is none of them."""
-        width, parameters = self.ADDRESS_BYTES, packet.parameters
-        address = int.from_bytes(parameters[:width], "little")
-        count = int.from_bytes(parameters[width : 2 * width], "little")
-        shares = parameters[2 * width :]
+        address, count, shares = _split(packet.parameters, self.ADDRESS_BYTES)
         if packet.instruction == READ:
             if packet.id != BROADCAST:
                 self.answer_read(address, count)
         elif packet.instruction == WRITE:
-            error = self.write(address, parameters[width:])
+            error = self.write(address, packet.parameters[self.ADDRESS_BYTES :])
             if packet.id != BROADCAST:
                 self.reply(error)
         elif packet.instruction == SYNC_WRITE:
@@ -267,17 +272,21 @@ class BusServo(Device[SettingsT, ServoSim]):
             self.replies_to_drop -= 1
             return
         servo_id, baud_rate = self._heard
-        wait_us += _TURNAROUND_US + 2 * self.get(self.REPLY_DELAY)
+        wait_us += _TURNAROUND_US + 2 * self.table[self.REPLY_DELAY.address]
         packet = self.frame(servo_id, error, data)
         end_us = self._port.send(packet, baud_rate, self.physics.now_us + wait_us)
         self.physics.call_at(end_us, self._pass_turn)
 
     def _pass_turn(self) -> None:
         """In a sync read, each servo waits to hear the one before it, for ever if need be."""
+        own_id = self._heard[0]
         for peer in self._peers:
-            if peer._turn and peer._turn[0] == self._heard[0]:
+            if peer._turn and peer._turn[0] == own_id:
                 (_, address, count), peer._turn = peer._turn, None
                 peer.answer_read(address, count)
+
+    def _has_factory_address(self) -> bool:
+        return (self.id, self.baud_rate) == (_FACTORY_ID, self.FACTORY_BAUD_RATE)
 
     def _servos_ahead(self) -> "list[BusServo[Any]]":
         """Those that must first leave the factory id or baud rate. One that keeps both is last."""

@@ -7,10 +7,11 @@ continuous: only its goals and its readings are quantised. Angles here are the s
 """
 
 import math
-from functools import partial
 
 from torklet_sim.physics import Actuator, Physics
 from torklet_sim.rig import Rig
+
+_Tuning = tuple[float, float, float, float, float]  # all of a command but its effort
 
 
 class Motor:
@@ -38,6 +39,7 @@ class Motor:
         self._sign = -1 if is_reversed else 1
         self._duty_limit = 1.0
         self._torque_limit = math.inf
+        self._tuning: _Tuning | None = None
         self._is_regulating = False
 
     def connect(self, physics: Physics) -> None:
@@ -53,57 +55,59 @@ class Motor:
 
     @property
     def speed(self) -> float:
-        return self._sign * self._recorded(1)
+        return self.readings()[0]
 
     @property
     def torque(self) -> float:
-        """As the servo works it out from its current, taking its strength to be nominal."""
-        return self._sign * self._recorded(2) / self._drive.strength
+        return self.readings()[1]
 
     @property
     def duty(self) -> float:
+        return self.readings()[2]
+
+    def readings(self) -> tuple[float, float, float]:
+        """Speed, torque and duty, as the servo works them out, taking its strength as nominal."""
+        sensors = self._physics.latest
+        speed = self._sign * sensors[self._column + 1]
+        torque = self._sign * sensors[self._column + 2] / self._drive.strength
         if not self._back_emf.per_velocity.value:
-            return 0.0
-        return (self.torque + self._drag * self.speed) / self._stall_torque
+            return speed, torque, 0.0
+        return speed, torque, (torque + self._drag * speed) / self._stall_torque
 
     def release(self) -> None:
-        self._command((0.0, 0.0, 0.0, 0.0), 1.0, math.inf)
+        self._command(0.0, (0.0, 0.0, 0.0, 1.0, math.inf))
 
     def push(self, torque: float, duty_limit: float) -> None:
         """A current loop, which makes up for the back-EMF while it has the voltage."""
-        self._command((self._sign * torque, 0.0, self._drag, self._drag), duty_limit, math.inf)
+        self._command(self._sign * torque, (0.0, self._drag, self._drag, duty_limit, math.inf))
 
     def follow(
         self, angle: float, stiffness: float, duty_limit: float, torque_limit: float = math.inf
     ) -> None:
         effort = stiffness * self._sign * (angle - self._zero)
-        self._command((effort, stiffness, 0.0, self._drag), duty_limit, torque_limit)
+        self._command(effort, (stiffness, 0.0, self._drag, duty_limit, torque_limit))
 
-    def _command(self, terms: tuple[float, ...], duty_limit: float, torque_limit: float) -> None:
-        self._physics.call_after(self._delay_s, partial(self._set, *terms))
-        self._physics.call_after(self._delay_s, partial(self._limit, duty_limit, torque_limit))
+    def _command(self, effort: float, tuning: _Tuning) -> None:
+        self._physics.call_after(self._delay_s, self._obey, effort, tuning)
 
-    def _set(self, effort: float, stiffness: float, boost: float, drag: float) -> None:
+    def _obey(self, effort: float, tuning: _Tuning) -> None:
         self._drive.effort.set(effort)
+        if tuning == self._tuning:
+            return
+        self._tuning = tuning
+        stiffness, boost, drag, self._duty_limit, self._torque_limit = tuning
         self._drive.per_position.set(-stiffness)
         self._drive.per_velocity.set(boost)
         self._back_emf.per_velocity.set(-drag)
-
-    def _limit(self, duty_limit: float, torque_limit: float) -> None:
-        self._duty_limit, self._torque_limit = duty_limit, torque_limit
         if not self._is_regulating:
             self._regulate()
 
     def _regulate(self) -> None:
         """A limit on the current is one on the voltage that moves with the speed, step by step."""
         most, limit = self._duty_limit * self._stall_torque, self._torque_limit
-        back_emf = self._drag * self._recorded(1)
+        back_emf = self._drag * self._physics.latest[self._column + 1]
         self._bounds[:] = [max(-most, min(most, back_emf + end)) for end in (-limit, limit)]
         self._is_regulating = limit < math.inf
         if self._is_regulating:
             physics = self._physics
             physics.call_at(physics.step_end_us + physics.step_us / 1000, self._regulate)
-
-    def _recorded(self, offset: int) -> float:
-        physics = self._physics
-        return float(physics.recording[physics.steps - physics.first_step, self._column + offset])

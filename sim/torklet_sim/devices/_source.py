@@ -9,9 +9,9 @@ import numpy as np
 from pydantic import Field, StrictStr
 
 from torklet_sim.devices._base import NonNegative, Number
-from torklet_sim.errors import SetupError
+from torklet_sim.errors import SetupError, suggest
 from torklet_sim.physics import Physics
-from torklet_sim.rig import Rig, suggest
+from torklet_sim.rig import Rig
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Source:
     def read(self) -> float:
         physics, measured = self._physics, 0.0
         if self._column is not None:
-            measured = physics.recording[physics.steps - physics.first_step, self._column]
+            measured = physics.latest[self._column]
         elif self._cells is not None:
             measured = self._cells[self._sim.component]
         value = self.value(physics.now_us * 1e-6) if callable(self.value) else self.value

@@ -128,9 +128,7 @@ class Model(I2cChip[Settings, Sim]):
             self._store(ended_us - _MEASUREMENT_US / 2)
 
     def _store(self, time_us: float) -> None:
-        physics = self.physics
-        row = max(0, int(time_us // physics.step_us) - physics.first_step)
-        at_site = physics.recording[row, self._column : self._column + 3]
+        at_site = self.physics.row_at(time_us)[self._column : self._column + 3]
         field_ut = (self._axes.dot(at_site) + next(self._errors)).tolist()
 
         width = self.registers[_CNTL1] & _SIXTEEN_BITS

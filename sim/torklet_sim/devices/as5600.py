@@ -89,9 +89,7 @@ class Model(I2cChip[Settings, Sim]):
             self._sampled_us = sample_us
             self._set_word(_RAW_ANGLE, self._measure(sample_us))
         first = self.pointer
-        if (
-            first != _RAW_ANGLE and first + count > _ANGLE
-        ):  # the usual read has no use for the scaled angle
+        if first != _RAW_ANGLE and first + count > _ANGLE:  # the usual read has no use for it
             self._set_word(_ANGLE, self._scale(self._word(_RAW_ANGLE)))
         if first in (_RAW_ANGLE, _ANGLE, _MAGNITUDE):  # the pointer stays on these words
             return bytes(self.registers[first : first + 2] * (count + 1 >> 1))[:count]

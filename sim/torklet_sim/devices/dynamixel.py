@@ -7,9 +7,12 @@ registered and reset instructions. Hardware errors happen only when they are inj
 import functools
 import math
 import re
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from fastcrc import crc16
 
 from torklet_sim.devices._base import Positive
 from torklet_sim.devices._servo_bus import (
@@ -38,8 +41,13 @@ PWM, CURRENT = Register(124, 2), Register(126, 2)
 VELOCITY, POSITION = Register(128, 4), Register(132, 4)
 VOLTAGE, TEMPERATURE = Register(144, 2), Register(146)
 _TABLE_BYTES = 147
+_GOALS = (GOAL_PWM, GOAL_CURRENT, GOAL_POSITION)
+_GOAL_BYTES = slice(GOAL_POSITION.address, GOAL_POSITION.address + GOAL_POSITION.width)
+_LIMITS = {GOAL_PWM: PWM_LIMIT, GOAL_CURRENT: CURRENT_LIMIT}
 
 _HEADER = b"\xff\xff\xfd"
+_STUFFED = _HEADER + b"\xfd"
+_HEAD = struct.Struct("<3sxBH")  # with the id and the length
 _REBOOT, _STATUS = 0x08, 0x55
 _BAD_INSTRUCTION, _BAD_CRC, _OUT_OF_RANGE, _TOO_SHORT, _PAST_LIMIT, _DENIED = range(2, 8)
 _ALERT = 0x80
@@ -76,19 +84,32 @@ class Settings(ServoSettings):
 Sim = ServoSim
 
 
-@functools.cache
-def _crc_of_byte(byte: int) -> int:
-    crc = byte << 8
-    for _ in range(8):
-        crc = crc << 1 ^ (0x18005 if crc & 0x8000 else 0)
-    return crc
-
-
 def _crc(data: bytes) -> bytes:
-    crc = 0
-    for byte in data:
-        crc = (crc & 0xFF) << 8 ^ _crc_of_byte(crc >> 8 ^ byte)
-    return crc.to_bytes(2, "little")
+    return crc16.umts(data).to_bytes(2, "little")
+
+
+def _layout(*fields: tuple[Register, str]) -> struct.Struct:
+    """Reads those registers out of the table in one call. Each comes with its `struct` code."""
+    codes, end = "<", 0
+    for register, code in fields:
+        codes += f"{register.address - end}x{code}"
+        end = register.address + register.width
+    return struct.Struct(codes)
+
+
+_PRESENT = struct.Struct("<HHII")  # from PWM to POSITION
+_ORIGIN = _layout((HOMING_OFFSET, "i"))
+_TRAVEL = _layout((MAX_POSITION, "I"), (MIN_POSITION, "I"))
+_DEMAND = _layout(
+    (MODE, "B"),
+    (SHUTDOWN, "B"),
+    (TORQUE, "B"),
+    (HARDWARE_ERROR, "B"),
+    (POSITION_P, "H"),
+    (GOAL_PWM, "h"),
+    (GOAL_CURRENT, "h"),
+    (GOAL_POSITION, "i"),
+)
 
 
 class Model(BusServo[Settings]):
@@ -105,15 +126,15 @@ class Model(BusServo[Settings]):
             at = header.start()
             end = at + 7 + int.from_bytes(data[at + 5 : at + 7], "little")
             if at + 10 <= end <= len(data):
-                body = data[at + 7 : end - 2].replace(_HEADER + b"\xfd", _HEADER)
+                body = data[at + 7 : end - 2].replace(_STUFFED, _HEADER)
                 is_intact = _crc(data[at : end - 2]) == data[end - 2 : end]
                 packets.append(Packet(data[at + 4], body[0], body[1:], is_intact))
         return packets
 
     def frame(self, servo_id: int, error: int, data: bytes) -> bytes:
-        error |= _ALERT if self.get(HARDWARE_ERROR) else 0
-        body = (bytes([_STATUS, error]) + data).replace(_HEADER, _HEADER + b"\xfd")
-        packet = _HEADER + bytes([0, servo_id]) + (len(body) + 2).to_bytes(2, "little") + body
+        error |= _ALERT if self.table[HARDWARE_ERROR.address] else 0
+        body = (b"%c%c%b" % (_STATUS, error, data)).replace(_HEADER, _STUFFED)
+        packet = _HEAD.pack(_HEADER, servo_id, len(body) + 2) + body
         return packet + _crc(packet)
 
     def preset(self) -> Preset:
@@ -188,14 +209,20 @@ class Model(BusServo[Settings]):
         if address + count > _TABLE_BYTES:
             self.reply(_DENIED)
             return
-        motor = self.motor
-        self.set(PWM, round(motor.duty * _FULL_PWM))
-        self.set(CURRENT, round(motor.torque / self._torque_step))
-        self.set(VELOCITY, round(motor.speed / _VELOCITY_STEP))
-        self.set(POSITION, self._position())
+        speed, torque, duty = self.motor.readings()
+        _PRESENT.pack_into(
+            self.table,
+            PWM.address,
+            round(duty * _FULL_PWM) & 0xFFFF,
+            round(torque / self._torque_step) & 0xFFFF,
+            round(speed / _VELOCITY_STEP) & 0xFFFF_FFFF,
+            self._position() & 0xFFFF_FFFF,
+        )
         self.reply(0, bytes(self.table[address : address + count]))
 
     def write(self, address: int, data: bytes) -> int:
+        if address == GOAL_POSITION.address and len(data) == GOAL_POSITION.width:
+            return self._write_goal(data)
         values = {}
         while data:
             register = self._writable.get(address)
@@ -213,13 +240,23 @@ class Model(BusServo[Settings]):
         self._actuate()
         return 0
 
+    def _write_goal(self, data: bytes) -> int:
+        """A short cut through `write`, for the one that comes every tick."""
+        if error := self._objection(GOAL_POSITION, int.from_bytes(data, "little", signed=True)):
+            return error
+        self.table[_GOAL_BYTES] = data
+        self._actuate()
+        return 0
+
     def _objection(self, register: Register, value: int) -> int:
-        is_goal = register in (GOAL_PWM, GOAL_CURRENT, GOAL_POSITION)
-        if value not in self._ranges[register] or (is_goal and self.get(WATCHDOG) == _EXPIRED):
+        table = self.table
+        is_locked = table[WATCHDOG.address] == _EXPIRED and register in _GOALS
+        if is_locked or value not in self._ranges[register]:
             return _OUT_OF_RANGE
-        if register == GOAL_POSITION and self.get(MODE) == _ONE_TURN_MODE:
-            return 0 if self.get(MIN_POSITION) <= value <= self.get(MAX_POSITION) else _PAST_LIMIT
-        limit = {GOAL_PWM: PWM_LIMIT, GOAL_CURRENT: CURRENT_LIMIT}.get(register)
+        if register == GOAL_POSITION and table[MODE.address] == _ONE_TURN_MODE:
+            highest, lowest = _TRAVEL.unpack_from(table)
+            return 0 if lowest <= value <= highest else _PAST_LIMIT
+        limit = _LIMITS.get(register)
         return _PAST_LIMIT if limit and abs(value) > self.get(limit) else 0
 
     def _store(self, register: Register, value: int) -> None:
@@ -247,31 +284,30 @@ class Model(BusServo[Settings]):
 
     def _origin(self) -> int:
         """The angle, in counts, at which it reports position 0."""
-        return self._forgotten - self.get(HOMING_OFFSET, signed=True)
+        offset: int = _ORIGIN.unpack_from(self.table)[0]
+        return self._forgotten - offset
 
     def _position(self) -> int:
         return round(self.motor.angle / RAD_PER_COUNT) - self._origin()
 
     def _actuate(self) -> None:
-        if self.get(HARDWARE_ERROR) & self.get(SHUTDOWN):
+        mode, shutdown, is_on, errors, p_gain, pwm, current, count = _DEMAND.unpack_from(self.table)
+        if errors & shutdown or not is_on:
             self.set(TORQUE, 0)
-        if not self.get(TORQUE):
             self.motor.release()
             return
-        mode, duty_per_rad = self.get(MODE), self.get(POSITION_P) * self.mechanics.gain
-        duty = abs(self.get(GOAL_PWM, signed=True)) / _FULL_PWM
-        torque = self.get(GOAL_CURRENT, signed=True) * self._torque_step
-        goal = (self.get(GOAL_POSITION, signed=True) + self._origin()) * RAD_PER_COUNT
+        duty, torque = abs(pwm) / _FULL_PWM, current * self._torque_step
+        goal = (count + self._origin()) * RAD_PER_COUNT
         if mode == _CURRENT_MODE:
             self.motor.push(torque, duty)
         elif mode == _LIMITED_MODE:
-            stiffness = self.get(POSITION_P) / 128 / RAD_PER_COUNT * self._torque_step
+            stiffness = p_gain / 128 / RAD_PER_COUNT * self._torque_step
             self.motor.follow(goal, stiffness, duty, abs(torque))
         elif mode in (_ONE_TURN_MODE, _MULTI_TURN_MODE):
-            self.motor.follow(goal, duty_per_rad * self.settings.stall_torque, duty)
+            self.motor.follow(goal, p_gain * self.mechanics.gain * self.settings.stall_torque, duty)
         else:
             raise SimulationError(f"{self.part.key}: mode {mode} has no model. Use 0, 3, 4 or 5.")
-        if not self._is_watching:
+        if not self._is_watching and self.table[WATCHDOG.address]:
             self._watch()
 
     def _watch(self) -> None:

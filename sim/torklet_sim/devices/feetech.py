@@ -102,8 +102,9 @@ class Model(BusServo[Settings]):
 
     def answer_read(self, address: int, count: int) -> None:
         self.set(POSITION, round(self._angle() / RAD_PER_COUNT) % COUNTS_PER_TURN)
-        self.set(SPEED, _encode(round(self.motor.speed / RAD_PER_COUNT), _WORD_SIGN))
-        self.set(LOAD, _encode(round(self.motor.duty * _FULL_DUTY), _LOAD_SIGN))
+        speed, _, duty = self.motor.readings()
+        self.set(SPEED, _encode(round(speed / RAD_PER_COUNT), _WORD_SIGN))
+        self.set(LOAD, _encode(round(duty * _FULL_DUTY), _LOAD_SIGN))
         self.reply(0, bytes(self.table[address : address + min(count, 250)]))
 
     def write(self, address: int, data: bytes) -> int:

@@ -6,7 +6,6 @@ high drives, both high brake, and both low leave the winding open. A TB6612 also
 """
 
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING
 
 from torklet_sim.devices._base import Device, Flag, NonNegative, PinName, Positive, Share
@@ -62,7 +61,7 @@ class Model(Device[Settings, Sim]):
         in1, in2 = self._in1.duty, self._in2.duty
         supply_share = in1 - in2 if self._pwm is None else (in1 - in2) * self._pwm.duty
         closed_share = in1 if in1 > in2 else in2  # back-EMF drags only through a closed winding
-        self._physics.call_after(self.sim.delay_s, partial(self._drive, supply_share, closed_share))
+        self._physics.call_after(self.sim.delay_s, self._drive, supply_share, closed_share)
 
     def _drive(self, supply_share: float, closed_share: float) -> None:
         self._motor.effort.set(self._forward_torque * supply_share)

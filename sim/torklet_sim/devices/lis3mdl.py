@@ -85,9 +85,8 @@ class Model(I2cChip[Settings, Sim]):
         self.registers[_CTRL1], self.registers[_CTRL3] = 0x10, _MODE_BITS
 
     def _measure(self, time_us: float) -> None:
-        physics, self._sampled_us = self.physics, time_us
-        row = max(0, min(int(time_us // physics.step_us), physics.steps) - physics.first_step)
-        at_site = physics.recording[row, self._column : self._column + 3]
+        self._sampled_us = time_us
+        at_site = self.physics.row_at(time_us)[self._column : self._column + 3]
         field_ut = self._axes.dot(at_site) + next(self._errors)
         counts = (field_ut * _COUNTS_PER_UT[self.registers[_CTRL2] >> 5 & 3]).clip(-0x8000, 0x7FFF)
         struct.pack_into("<B3h", self.registers, _STATUS, _READY, *map(round, counts.tolist()))

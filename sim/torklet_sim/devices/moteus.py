@@ -13,8 +13,8 @@ from pydantic import Field, StrictInt, StrictStr
 
 from torklet_sim.devices import _moteus_protocol as registers
 from torklet_sim.devices._base import Byte, Device, Flag, NonNegative, Number, Positive
+from torklet_sim.devices._chip import named_bus
 from torklet_sim.devices._gearbox import load_joint
-from torklet_sim.errors import SetupError
 from torklet_sim.physics import Actuator
 from torklet_sim.rig import Rig
 from torklet_sim.uart_line import as_heard
@@ -61,9 +61,7 @@ class Model(Device[Settings, Sim]):
 
     def fit(self, rig: Rig) -> None:
         key, sim = self.part.key, self.sim
-        if self.settings.bus not in rig.hardware.buses:
-            raise SetupError(f"{key}: there is no bus {self.settings.bus!r}. Name one of [buses].")
-        self._bus = rig.hardware.buses[self.settings.bus]
+        self._bus = named_bus(rig, self.part, self.settings.bus)
         joint = rig.joint(self.part.joint, key)
         load_joint(joint, sim.rotor_inertia, sim.damping, sim.friction)
         rig.add_actuator(key, joint)

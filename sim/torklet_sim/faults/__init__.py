@@ -4,14 +4,13 @@ A fault changes only the physical world: the cable, the chip, a device or a join
 is told nothing.
 """
 
-from torklet_sim.errors import SetupError
+from torklet_sim.errors import SetupError, suggest
 from torklet_sim.faults.base import Fault, Options
 from torklet_sim.faults.chip import Brownout, GcPause, Hang
 from torklet_sim.faults.joints import Jam, LostSteps, ServoSilent
 from torklet_sim.faults.link import HostStall, LinkLoss, LinkNoise
 from torklet_sim.faults.sensors import EncoderLoss, EncoderReversed, I2cStuck, ImuFrozen
 from torklet_sim.hardware import Hardware
-from torklet_sim.rig import suggest
 
 KINDS: dict[str, type[Fault]] = {
     "link-loss": LinkLoss,

@@ -5,9 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from torklet_sim.errors import SetupError
+from torklet_sim.errors import SetupError, suggest
 from torklet_sim.hardware import Hardware, Part
-from torklet_sim.rig import suggest
 
 if TYPE_CHECKING:
     from torklet_sim.board import VirtualBoard

@@ -2,7 +2,7 @@
 
 from array import array
 
-from .compat import INT64
+from .compat import INT64, address_of
 from .config import boot_ns, chip, timing
 
 TYPE_CHECKING = False
@@ -13,6 +13,7 @@ CALL_INSTRUCTIONS: int = timing["call_instructions"]
 _UNSEEN_INSTRUCTIONS = 100_000  # how far a loop may run ahead of the clock
 
 meter = array(INT64, [0])  # instructions that are not yet in `now_ns`
+meter_address = address_of(meter)
 now_ns = boot_ns
 cpu_hz = 0
 _instruction_ps = 0

@@ -48,6 +48,11 @@ else:
     Buffer, receive, send = _CountedBuffer, _cpython_receive, _cpython_send
 
 
+def address_of(buffer: "Any") -> int | None:
+    """MicroPython never moves an object."""
+    return __import__("uctypes").addressof(buffer) if IS_MICROPYTHON else None
+
+
 def no_device_error() -> OSError:
     return OSError(errno.ENODEV) if IS_MICROPYTHON else OSError(errno.ENODEV, "ENODEV")
 

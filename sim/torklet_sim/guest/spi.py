@@ -10,7 +10,6 @@ if TYPE_CHECKING:
 
 _OVERHEAD_NS: int = 1000 * timing["spi_overhead_us"]
 _LONGEST_BYTES = 4096
-_unheard = bytearray(_LONGEST_BYTES)
 
 
 class SPI:
@@ -37,7 +36,7 @@ class SPI:
         self._transfer(write_buf, read_buf)
 
     def write(self, buf: "Any") -> None:
-        self._transfer(buf, _unheard)
+        self._transfer(buf, None)
 
     def readinto(self, buf: "Any", write: int = 0) -> None:
         for index in range(len(buf)):
@@ -55,7 +54,8 @@ class SPI:
             raise ValueError("transfer too long")
         now_ns = clock.catch_up(0) + _OVERHEAD_NS
         clock.wait_until(now_ns)
-        pipe.post(now_ns, wire.SPI, self._id, count)
+        pipe.post(now_ns, wire.SPI_WRITE if into is None else wire.SPI, self._id, count)
         pipe.attach(data, 0, count)
-        pipe.receive(into, pipe.exchange())
+        if into is not None:
+            pipe.receive(into, pipe.exchange())
         clock.wait_until(now_ns + count * self._byte_ns)

@@ -79,7 +79,7 @@ def boot() -> None:
     prompt = repl.Repl()
     while True:
         scope = {"__name__": "__main__"}
-        pipe.call("restage")
+        pipe.call("restage", clock.meter_address)
         _run("boot.py", scope)
         if not prompt.is_raw:
             _run("main.py", scope)

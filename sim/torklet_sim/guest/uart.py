@@ -16,6 +16,9 @@ _TRANSFER_INSTRUCTIONS: int = timing["uart_instructions"]
 _BYTE_INSTRUCTIONS = 10
 _DEFAULT_BUFFER_BYTES = 256
 _LONGEST_WRITE_BYTES = 0x7FFF
+_UNKNOWN = -1
+
+_settled_counts: "dict[int, int]" = {}  # by bus: the bytes waiting, while no more can come
 
 
 class UART:
@@ -55,6 +58,7 @@ class UART:
         now_ns = catch_up(_TRANSFER_INSTRUCTIONS + _BYTE_INSTRUCTIONS * count)
         pipe.post(now_ns, wire.UART_WRITE, self._id, count)
         pipe.attach(data, 0, count)
+        _settled_counts[self._id] = _UNKNOWN
         # Rounded up, since the world's clock counts microseconds.
         self._done_ns = (max(self._done_ns, now_ns) + count * self._byte_ns + 999) // 1000 * 1000
         clock.wait_until(self._done_ns - self._tx_bytes * self._byte_ns)
@@ -68,9 +72,11 @@ class UART:
         clock.wait_until(self._done_ns)
 
     def any(self) -> int:
-        pipe.post(catch_up(CALL_INSTRUCTIONS), wire.UART_READ, self._id, 0)
-        pipe.exchange()
-        return pipe.reply[1]
+        now_ns = catch_up(CALL_INSTRUCTIONS)
+        if _settled_counts[self._id] != _UNKNOWN:
+            return _settled_counts[self._id]
+        self._request(now_ns, 0)
+        return pipe.reply[1] >> 1
 
     def readinto(self, buffer: "Any", count: int = -1) -> int | None:
         """A Teensy that has some bytes but not all waits a millisecond or more for the next."""
@@ -89,9 +95,14 @@ class UART:
         return bytes(buffer[:taken]) if taken else None
 
     def _take(self, buffer: "Any", count: int) -> int:
-        pipe.post(catch_up(_TRANSFER_INSTRUCTIONS), wire.UART_READ, self._id, count)
-        taken = pipe.exchange()
+        taken = self._request(catch_up(_TRANSFER_INSTRUCTIONS), count)
         if taken:
             pipe.receive(buffer, taken)
             catch_up(_BYTE_INSTRUCTIONS * taken)
+        return taken
+
+    def _request(self, now_ns: int, count: int) -> int:
+        pipe.post(now_ns, wire.UART_READ, self._id, count)
+        taken = pipe.exchange()
+        _settled_counts[self._id] = pipe.reply[1] >> 1 if pipe.reply[1] & 1 else _UNKNOWN
         return taken

@@ -14,6 +14,7 @@ CONSOLE = 0  # `value` bytes follow
 LEVEL = 1  # pin `target` is driven to `value`, or RELEASED
 DUTY = 2  # pin `target` is high for `value` parts of FULL_DUTY
 UART_WRITE = 9  # `value` bytes follow, for UART `target`
+SPI_WRITE = 14  # `value` bytes follow, for bus `target`
 WATCHDOG = 10  # it is fed; a `value` other than 0 is its timeout in ms from now on
 
 # Requests, and their replies
@@ -25,7 +26,9 @@ FREQUENCY = 5  # PWM on pin `target` at `value` Hz, 0 for off -> the length of a
 I2C = 6  # target: bus << 8 | address, value: writes << 16 | reads -> 1, 0 or I2C_HELD; bytes read
 CALL = 7  # `value` bytes of JSON [name, arguments] -> the length of JSON [refusal, result]; that
 RESET = 8  # never answered
-UART_READ = 11  # at most `value` bytes from UART `target` -> a count, how many remain; the bytes
+# UART_READ: at most `value` bytes from UART `target` -> a count, how many remain << 1 | whether no
+# more can come before the next write; the bytes
+UART_READ = 11
 SPI = 12  # `value` bytes follow, for bus `target` -> their count; as many bytes
 ADC = 13  # pin `target` -> its reading, from 0 to 65535
 

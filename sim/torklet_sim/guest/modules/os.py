@@ -3,7 +3,7 @@
 import builtins as _builtins
 import os as _os
 
-from .. import compat, pipe
+from .. import clock, compat, pipe
 from ..wire import STORED_FOLDER
 
 TYPE_CHECKING = False
@@ -32,7 +32,7 @@ def _on_pc(path: str) -> str:
 def _restage(*paths: str) -> None:
     """Called after a change to these. Other files than modules are never imported."""
     if any(path.endswith("py") or "." not in path.split("/")[-1] for path in paths):
-        pipe.call("restage")
+        pipe.call("restage", clock.meter_address)
         compat.forget_listings()
 
 

@@ -1,0 +1,61 @@
+"""Carries out the guest's records for pins and buses, once the world has reached their time."""
+
+from collections.abc import Callable
+
+from torklet_sim.guest import wire
+from torklet_sim.guest_process import GuestProcess
+from torklet_sim.peripherals import Peripherals
+from torklet_sim.wiring import I2cHeldError
+
+Handler = Callable[[int, int], None]  # takes a record's target and value
+
+
+def peripheral_handlers(guest: GuestProcess, peripherals: Peripherals) -> dict[int, Handler]:
+    """By the kind of record. `guest/wire.py` says what each carries."""
+    read, reply = guest.read, guest.reply
+
+    def frequency(handle: int, hz: int) -> None:
+        refusal = (peripherals.set_frequency(handle, hz) or "").encode()
+        reply(len(refusal), 0, refusal)
+
+    def inputs(slot: int, _: int) -> None:
+        readings = peripherals.read_inputs(slot)
+        reply(len(readings), 0, readings)
+
+    def adc(handle: int, _: int) -> None:
+        reply(peripherals.read_adc(handle))
+
+    def i2c(target: int, counts: int) -> None:
+        written = read(counts >> 16)
+        try:
+            data = peripherals.transfer_i2c(target >> 8, target & 0xFF, written, counts & 0xFFFF)
+        except I2cHeldError:
+            reply(wire.I2C_HELD)
+        else:
+            reply(data is not None, 0, data or b"")
+
+    def spi(bus_id: int, length: int) -> None:
+        reply(length, 0, peripherals.transfer_spi(bus_id, read(length)))
+
+    def spi_write(bus_id: int, length: int) -> None:
+        peripherals.transfer_spi(bus_id, read(length))
+
+    def uart_write(bus_id: int, length: int) -> None:
+        peripherals.write_uart(bus_id, read(length))
+
+    def uart_read(bus_id: int, limit: int) -> None:
+        data, remaining, is_silent = peripherals.read_uart(bus_id, limit)
+        reply(len(data), remaining << 1 | is_silent, data)
+
+    return {
+        wire.LEVEL: peripherals.set_level,
+        wire.DUTY: peripherals.set_duty,
+        wire.FREQUENCY: frequency,
+        wire.INPUTS: inputs,
+        wire.ADC: adc,
+        wire.I2C: i2c,
+        wire.SPI: spi,
+        wire.SPI_WRITE: spi_write,
+        wire.UART_WRITE: uart_write,
+        wire.UART_READ: uart_read,
+    }
