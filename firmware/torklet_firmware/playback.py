@@ -150,23 +150,27 @@ class Player:
     def slot_in_use(self) -> int:
         return self.state[SLOT] if self.state[ACTIVITY] else -1
 
-    def start(self, index: int, passes: int) -> None:
-        self.stop()
-        state, slot = self.state, self._store.slots[index]
-        state[ACTIVITY] = codes.RAMPING
+    @micropython.viper
+    def start(self, index: int, passes: int):
+        state = ptr32(self.state)
+        if state[ACTIVITY]:
+            self.stop()
+        slot = ptr32(self._store.slots[index])
+        state[ACTIVITY] = int(codes.RAMPING)
         state[SLOT] = index
-        state[_FIRST_ROW] = slot[trajectories.OFFSET_WORDS]
-        state[_WIDTH] = slot[trajectories.WIDTH]
-        state[_CAPACITY_FRAMES] = slot[trajectories.CAPACITY_FRAMES]
-        state[_LAST_FRAME] = slot[trajectories.FRAMES] - 1
-        state[_FRAME_RATE_HZ] = slot[trajectories.FRAME_RATE_HZ]
+        state[_FIRST_ROW] = slot[int(trajectories.OFFSET_WORDS)]
+        state[_WIDTH] = slot[int(trajectories.WIDTH)]
+        state[_CAPACITY_FRAMES] = slot[int(trajectories.CAPACITY_FRAMES)]
+        state[_LAST_FRAME] = slot[int(trajectories.FRAMES)] - 1
+        state[_FRAME_RATE_HZ] = slot[int(trajectories.FRAME_RATE_HZ)]
+        state[_RECEIVED_FRAMES] = slot[int(trajectories.RECEIVED_FRAMES)]
+        first_column = int(trajectories.COLUMNS)
         for column in range(state[_WIDTH]):
-            state[COLUMNS + column] = slot[trajectories.COLUMNS + column]
-        state[_RAMP_TICKS] = self._plan_ramp()
+            state[COLUMNS + column] = slot[first_column + column]
+        state[_RAMP_TICKS] = int(self._plan_ramp())
         state[_PASSES_LEFT] = passes
         state[FRAME] = 0
         state[_PHASE] = -1
-        self.count_frames()
 
     def drop_corrections(self) -> None:
         if self.state[CORRECTED]:

@@ -171,11 +171,12 @@ class Supervisor:
             self._events.post(codes.HOMED, joint, 0)
             self.words[_HOMING] = int(self._homing.joint_in_search() >= 0)
 
-    def _report_playback(self, outcome: int) -> None:
-        if outcome == playback.STARVED:
+    @micropython.viper
+    def _report_playback(self, outcome: int):
+        if outcome == int(playback.STARVED):
             self.trip(codes.TRAJECTORY_STARVED)
         else:
-            event = codes.PLAY_STARTED if outcome == playback.STARTED else codes.PLAY_ENDED
+            event = codes.PLAY_STARTED if outcome == int(playback.STARTED) else codes.PLAY_ENDED
             self._events.post(event, self._player.state[playback.SLOT], 0)
 
     def _take_safe_actions(self) -> None:

@@ -1,6 +1,7 @@
 """The worst tick's Cortex-M7 instructions: attitude, playback, PD, safety and one frame."""
 
 import contextlib
+import functools
 import json
 import math
 import tempfile
@@ -26,11 +27,24 @@ _RATE_HZ, _FRAME_RATE_HZ = 1000, 500
 _STRETCHES = (5, 1200, 3100, 3600)
 _STRETCH_TICKS = 50
 _MOVES_FROM_TICK = 3300
+_PHASES = {
+    *("close_world_sums", "level", "close_body_sums", "measure_at_rest", "measure_in_motion"),
+    *("collect", "measure", "judge", "steer", "_ease", "_advance", "check_joints", "encode"),
+}
 
 
 def worst_tick_instructions(joints):
     """Those that were executed, and those charged for calls into the runtime."""
-    return max(executed.total() + charged.total() for executed, charged in tick_counts(joints))
+    return sum(worst_tick(joints))
+
+
+@functools.cache
+def worst_tick(joints):
+    """Its instructions in two parts: executed, which is a count, and charged, an estimate."""
+    counts = tick_counts(joints)
+    ran = {name.rpartition(".")[2] for executed, _ in counts for name in executed}
+    assert ran >= _PHASES, _PHASES - ran
+    return max(((executed.total(), charged.total()) for executed, charged in counts), key=sum)
 
 
 def tick_counts(joints, stretch_ticks=_STRETCH_TICKS):
@@ -77,7 +91,7 @@ def _playing_robot(joints):
     ]
     settings = document(
         [motor(index, ki=0.5, stall_s=1.0) for index in range(joints)],
-        imu=IMU | {"rate_hz": _RATE_HZ},
+        imu=IMU | {"rate_hz": _RATE_HZ, "compass": {"driver": "ak8963", "bus": "i2c"}},
         safety={"max_tilt": 1.0, "watch_imu": True},
     )
     bundle = bundle_of(settings, wave="\n".join(lines))

@@ -63,7 +63,7 @@ class Emulator:
         table += [processor.trap(self._entry(index)) for index in range(3, _TABLE_SIZE)]
         self._table = self._store_words(table)
         self._return = processor.trap(self._stop)
-        self._calls = {}
+        self._calls, self.names = {}, []
         for module in modules:
             self._load(module)
 
@@ -94,6 +94,7 @@ class Emulator:
         for line, code in compiled.machine_code.items():
             function = functions[line]
             name = f"{module.__name__}.{function.__qualname__}"
+            self.names.append(name)
             address = self._processor.load(code)
             self._calls[function] = functools.partial(self._call, name, address, function_object)
 

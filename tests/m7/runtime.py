@@ -114,16 +114,17 @@ class Runtime:
     def binary(self, operation, left, right):
         return self.wrap(_BINARY[operation](self.unwrap(left), self.unwrap(right)))
 
-    def call_function(self, function, count, arguments):
-        arguments = map(self.unwrap, self._words(arguments, count))
-        return self.wrap(self.unwrap(function)(*arguments))
+    def call_function(self, function, counts, at):
+        count, keywords = counts & 0xFF, counts >> 8
+        values = [self.unwrap(word) for word in self._words(at, count + 2 * keywords)]
+        named = dict(zip(values[count::2], values[count + 1 :: 2]))
+        return self.wrap(self.unwrap(function)(*values[:count], **named))
 
     def call_method(self, count, keywords, at):
-        assert not keywords
         function, owner = self._words(at, 2)
         if owner == NULL:
-            return self.call_function(function, count, at + 8)
-        return self.call_function(function, count + 1, at + 4)
+            return self.call_function(function, keywords << 8 | count, at + 8)
+        return self.call_function(function, keywords << 8 | count + 1, at + 4)
 
     def start_iterating(self, word, place, _):
         self._iterators[place] = map(self.wrap, self.unwrap(word))
