@@ -20,7 +20,7 @@ def find_loader(chip: Chip) -> list[str]:
             return [path]
         if importlib.util.find_spec("esptool"):
             return [sys.executable, "-m", "esptool"]
-        raise InputError("--image needs esptool: pip install 'torklet[esp32]'.")
+        raise InputError('--image needs esptool. In Torklet\'s folder, run: pip install ".[esp32]"')
     if path := shutil.which("teensy_loader_cli"):
         return [path]
     raise InputError(
