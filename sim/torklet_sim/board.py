@@ -122,7 +122,7 @@ class VirtualBoard:
         """Advance to that time, and return the bytes that reached the host meanwhile."""
         if not self._is_usable:
             raise SimulationError("The virtual board has stopped; start a new one.")
-        with DeferredInterrupt():
+        with DeferredInterrupt(), self._guest.shared_core:
             self._is_usable = False  # an exception leaves the guest in mid-request
             end_ns, received = round(time_s * 1e6) * 1000, b""
             while self.faults.is_due(end_ns):

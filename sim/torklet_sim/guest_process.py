@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from torklet_sim import guest
+from torklet_sim.affinity import SharedCore
 from torklet_sim.errors import SetupError, SimulationError
 from torklet_sim.guest import wire
 from torklet_sim.interpreter import Interpreter
@@ -87,6 +88,7 @@ class GuestProcess:
             raise SetupError(f"Cannot start {interpreter.command[0]}: {error.strerror}.") from None
         assert self._process.stdin and self._process.stdout
         self._to_guest, self._from_guest = self._process.stdin, self._process.stdout
+        self.shared_core = SharedCore(self._process.pid)
         self._minder = _start_minder(self._process.pid)
         self._is_awaited = self._is_stuck = False
         self._looks_left = _LOOKS

@@ -4,7 +4,7 @@ The board's clock runs between steps, and the physics trails it by less than one
 changes inside a step acts with its mean over that step; a position is carried forward from the
 last step at its velocity. So neither is rounded to the step.
 
-Devices cost nothing per step. They look back into the recording when they are read.
+Most devices cost nothing per step. They look back into the recording when they are read.
 """
 
 import heapq

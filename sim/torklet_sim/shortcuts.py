@@ -4,6 +4,7 @@ It finds a built-in name only after searching the whole of the module's own, on 
 """
 
 import re
+from functools import lru_cache
 
 from torklet_sim.meter import VIPER_METER
 
@@ -12,6 +13,7 @@ _HOT_BUILTINS = re.compile(
 )
 
 
+@lru_cache(maxsize=512)
 def bind_builtins(source: bytes) -> bytes:
     """Add a last line that makes the built-ins it uses the module's own."""
     names = sorted(set(_HOT_BUILTINS.findall(source)))

@@ -55,4 +55,4 @@ class Storage:
         prepared = prepare(source, self._viper, True, name.startswith(OWN_FOLDERS))
         if self._meter_address is None or prepared == source:  # CPython, or a syntax error
             return prepared
-        return bind_builtins(pin_meter(prepared, self._meter_address))
+        return pin_meter(bind_builtins(prepared), self._meter_address)

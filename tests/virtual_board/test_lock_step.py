@@ -180,3 +180,12 @@ input()
     has_ended = select.select([child], [], [], 20)[0]
     os.close(child)
     assert has_ended
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="cores are chosen only on Linux")
+def test_the_guest_is_kept_to_one_core_and_the_caller_is_let_go(boot):
+    allowed = os.sched_getaffinity(0)
+    board = boot("pass")
+    board.run_until(0.01)
+    assert len(os.sched_getaffinity(board._guest._process.pid)) == 1
+    assert os.sched_getaffinity(0) == allowed

@@ -71,10 +71,10 @@ class I2cChip(Device[SettingsT, SimT]):
         """Bring the registers up to date, and read from the pointer on."""
 
 
-def noisy(random: np.random.Generator, mean: Floats, deviation: Floats) -> Iterator[Floats]:
+def noisy(random: np.random.Generator, mean: Floats, deviation: Floats) -> Iterator[list[float]]:
     """Endless Gaussian vectors, drawn in blocks because a call to numpy costs more than a draw."""
     while True:
-        yield from mean + deviation * random.standard_normal((_NOISE_BLOCK, len(mean)))
+        yield from (mean + deviation * random.standard_normal((_NOISE_BLOCK, len(mean)))).tolist()
 
 
 def unit_noise(random: np.random.Generator) -> Iterator[float]:

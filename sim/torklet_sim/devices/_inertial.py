@@ -1,6 +1,7 @@
 """What the IMU chips share: motion through a mounting, errors and a filter, into counts."""
 
 from dataclasses import dataclass
+from operator import add
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -84,7 +85,8 @@ class InertialChip(I2cChip[SettingsT, SimT]):
             response = self._responses[phase] = self._response(phase * physics.step_us / _PHASES)
         end = min(step, physics.steps) + 1 - physics.first_step
         recent = physics.recording[end - len(response) // 6 : end, self._column : self._column + 6]
-        counts = list(map(round, (recent.ravel().dot(response) + next(self._errors)).tolist()))
+        exact = recent.ravel().dot(response).tolist()
+        counts = list(map(round, map(add, exact, next(self._errors))))
         if min(counts) < -0x8000 or max(counts) > 0x7FFF:
             return [min(max(count, -0x8000), 0x7FFF) for count in counts]
         return counts

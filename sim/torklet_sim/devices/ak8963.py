@@ -7,6 +7,7 @@ Here the change is ignored, so that a driver which relies on it shows up.
 import math
 import struct
 from dataclasses import dataclass
+from operator import add
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -129,7 +130,7 @@ class Model(I2cChip[Settings, Sim]):
 
     def _store(self, time_us: float) -> None:
         at_site = self.physics.row_at(time_us)[self._column : self._column + 3]
-        field_ut = (self._axes.dot(at_site) + next(self._errors)).tolist()
+        field_ut = list(map(add, self._axes.dot(at_site).tolist(), next(self._errors)))
 
         width = self.registers[_CNTL1] & _SIXTEEN_BITS
         ut_per_count, full_scale = (0.15, 32760) if width else (0.6, 8190)

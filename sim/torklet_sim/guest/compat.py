@@ -2,6 +2,7 @@
 
 import builtins
 import errno
+import gc
 import io
 import os
 import sys
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
 
 IS_MICROPYTHON = sys.implementation.name == "micropython"
 INT64 = "l" if IS_MICROPYTHON else "q"  # MicroPython allocates for each "q" item that it reads
+
+_GARBAGE_BYTES = 1 << 20
 
 native: "Any"  # MicroPython's module of that name
 
@@ -46,6 +49,12 @@ if IS_MICROPYTHON:
     send = sys.stdout.buffer.write
 else:
     Buffer, receive, send = _CountedBuffer, _cpython_receive, _cpython_send
+
+
+def collect_often() -> None:
+    """MicroPython's allocator searches through all the garbage that it has not yet collected."""
+    if IS_MICROPYTHON:
+        gc.threshold(_GARBAGE_BYTES)  # type: ignore[attr-defined]
 
 
 def address_of(buffer: "Any") -> int | None:

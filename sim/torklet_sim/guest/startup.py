@@ -72,6 +72,7 @@ def _soft_reset() -> None:
 
 def boot() -> None:
     _install()
+    compat.collect_often()
     console.interrupt_byte = -1
     lost_power = config.boot_ns > 0 and config.reset_cause == wire.POWER_ON_RESET
     if (config.is_interactive or lost_power) and config.chip["port"] == "esp32":
