@@ -133,14 +133,13 @@ Robot.tick = pausing_tick
 def test_brake_and_coast(bench):
     wheel = {"control": "velocity"}
     joints = esc_joint(0, joint=wheel), esc_joint(1, joint=wheel | {"safe_action": "brake"})
-    board, _ = bench(**esc_robot(*joints))
+    board, cable = bench(**esc_robot(*joints))
     board.arm()
     board.move(velocity={"j0": 10.0, "j1": 10.0})
     board.wait(0.4)
     board.disarm()
     board.wait(0.3)
-    values = board.read()
-    assert (values["j0.velocity"], values["j1.velocity"]) == approx((10, 0), abs=0.2)
+    assert cable.board.world.data.qvel == approx([10, 0], abs=0.05)  # a reading has more noise
 
 
 def test_a_wrong_id_is_named(bench):
