@@ -21,6 +21,8 @@ class Checks:
         self._vigil = watcher = vigil.Vigil(memory, joints)
         self._vigil_parts = (watcher.check_joints, watcher.imu_is_frozen)
         self._pose_parts = (
+            joint_past_limit,
+            tilt,
             memory["guards"],
             joints.number,
             joints.position,
@@ -31,14 +33,26 @@ class Checks:
 
     @micropython.viper
     def check_pose(self, armed: bool, blind_joint: int):
-        records, joints, position, homed, quaternion, max_tilt = self._pose_parts
+        past_limit, tilt_of, records, joints, position, homed, quaternion, max_tilt = (
+            self._pose_parts
+        )
+        joint = int(past_limit(records, joints, position, homed, armed))
+        is_tilted = False
+        if max_tilt:
+            is_tilted = int(tilt_of(quaternion)) > int(max_tilt)
+        if blind_joint >= 0 or joint >= 0 or is_tilted:
+            self._trip_on_pose(blind_joint, joint)
+
+    def _trip_on_pose(self, blind_joint: int, outside_joint: int) -> None:
         if blind_joint >= 0:
             self._supervisor.trip(codes.FEEDBACK_LOST, blind_joint)
-        joint = int(joint_past_limit(records, joints, position, homed, armed))
-        if joint >= 0:
-            self._supervisor.trip(codes.JOINT_LIMIT, joint)
-        if max_tilt and int(tilt(quaternion)) > int(max_tilt):
+        elif outside_joint >= 0:
+            self._supervisor.trip(codes.JOINT_LIMIT, outside_joint)
+        else:
             self._supervisor.trip(codes.TILT_LIMIT)
+
+    def note_silence(self, device: int) -> None:
+        self._supervisor.trip(codes.DEVICE_SILENT, device)
 
     def check_alarm(self) -> None:
         if self._alarm[0]:
@@ -46,7 +60,7 @@ class Checks:
             self._alarm[0] = 0
             self.brake_blind_joints(feedback.OVERDUE_TICKS)  # the alarm may be its sensor's
 
-    def brake_blind_joints(self, limit: int) -> None:
+    def brake_blind_joints(self, limit: int = feedback.MAX_MISSED_TICKS) -> None:
         """Those that have missed as many ticks as the word `limit` of their record says."""
         records = self._feedback
         for joint in range(len(records) // feedback.RECORD):

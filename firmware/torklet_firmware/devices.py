@@ -101,7 +101,8 @@ class Devices:
             wait_ticks = record[WAIT_TICKS] - elapsed_ticks
             if wait_ticks <= 0 or record[_UNFINISHED]:
                 # Each keeps its phase after an overrun, so slow transfers stay in separate ticks.
-                wait_ticks = (wait_ticks - 1) % record[PERIOD_TICKS] + 1
+                period_ticks = record[PERIOD_TICKS]
+                wait_ticks = (wait_ticks - 1) % period_ticks + 1 if wait_ticks else period_ticks
                 record[_UNFINISHED] = 0
                 words[CROWDED] |= record[IS_SLOW]
                 try:

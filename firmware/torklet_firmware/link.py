@@ -58,9 +58,12 @@ class Link:
             return
         words[_PUT_OFF_TICKS] = 0
         count = int(read(received, words[READ_BYTES]))
-        if not count:
-            return
+        if count:
+            self._take(received, count)
 
+    @micropython.viper
+    def _take(self, received: object, count: int):
+        words = ptr32(self._words)
         decoder, frame, table = self._decoder, self._frame, self._outbox.crc_table
         at = 0
         while at < count:

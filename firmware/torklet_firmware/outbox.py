@@ -1,7 +1,6 @@
 """The queue towards the host. It never blocks: what does not fit is refused."""
 
 from torklet_protocol import framing, messages, packing
-from torklet_protocol.framing import FIRST_CRC, encode
 from torklet_protocol.packing import pack
 from torklet_protocol.viper import const, micropython, new_bytes, new_words, ptr8, ptr32
 
@@ -45,6 +44,8 @@ class Outbox:
         self._flush_parts = (words, console.write, self._queue)
         self._encode_parts = (
             words,
+            framing.encode,
+            framing.FIRST_CRC,
             self.frame,
             self._queue,
             self.crc_table,
@@ -61,7 +62,7 @@ class Outbox:
     @micropython.viper
     def finish(self, length: int, backlog_bytes: int) -> bool:
         """Queue `length` bytes of `frame`, unless more than `backlog_bytes` are waiting."""
-        view, frame, queue, table, escapes = self._encode_parts
+        view, encode, first_crc, frame, queue, table, escapes = self._encode_parts
         words = ptr32(view)
         worst_bytes = 2 * (length + _CRC_AND_MARK_BYTES)
         queued = words[_QUEUED_BYTES]
@@ -72,7 +73,7 @@ class Outbox:
         ptr8(frame)[1] = words[_SEQUENCE]
         words[_SEQUENCE] = (words[_SEQUENCE] + 1) & 0xFF
         end = int(
-            encode(0, FIRST_CRC, frame, length, queue, words[_START] + queued, table, escapes)
+            encode(0, first_crc, frame, length, queue, words[_START] + queued, table, escapes)
         )
         words[_QUEUED_BYTES] = end - words[_START]
         return True

@@ -138,6 +138,7 @@ class Player:
         self._store = store
         self._columns = self.state[COLUMNS:]
         self._corrections = Corrections(memory, joints)
+        self._kernels = (_advance, _ease, _blend)
         self._parts = (
             self.state,
             rate_hz,
@@ -199,22 +200,23 @@ class Player:
         state = ptr32(view)
         if not state[ACTIVITY]:
             return GOING
+        advance, ease, blend = self._kernels
         outcome = GOING
         if state[ACTIVITY] == _PLAYING:
-            outcome = int(_advance(view, rate_hz, elapsed_ticks))
+            outcome = int(advance(view, rate_hz, elapsed_ticks))
         elif state[_PHASE] + elapsed_ticks < state[_RAMP_TICKS]:
             state[_PHASE] += elapsed_ticks
-            _ease(view, rate_hz)
+            ease(view, rate_hz)
         else:
             state[ACTIVITY] = _PLAYING
             state[_PHASE] = 0
-            _advance(view, rate_hz, 0)
+            advance(view, rate_hz, 0)
             outcome = STARTED
         if state[FRAME] + 1 >= state[_RECEIVED_FRAMES]:
             return STARVED
         if state[CORRECTED]:
             self._corrections.begin(self._columns, state[_WIDTH])
-        _blend(view, 0, pool, position, velocity, effort)
+        blend(view, 0, pool, position, velocity, effort)
         if state[CORRECTED]:
             self._corrections.finish(self._columns, state[_WIDTH])
         if outcome == ENDED:

@@ -1,17 +1,14 @@
 """The parts of the firmware put together, and the order in which a tick runs them."""
 
-from torklet_firmware import feedback
+from torklet_firmware import feedback, limits, pd
 from torklet_firmware.checks import Checks
 from torklet_firmware.commands import Commands
 from torklet_firmware.devices import Devices
 from torklet_firmware.events import Events
-from torklet_firmware.feedback import update as update_feedback
 from torklet_firmware.journal import Journal
-from torklet_firmware.limits import update as update_limits
 from torklet_firmware.link import Link
 from torklet_firmware.memory import Joints, Memory, load_words
 from torklet_firmware.outbox import Outbox
-from torklet_firmware.pd import update as update_pd
 from torklet_firmware.playback import Player
 from torklet_firmware.standalone import Standalone
 from torklet_firmware.supervisor import FAULT, STATE, Supervisor
@@ -65,39 +62,32 @@ class Robot:
         link = Link(board.console, self.outbox, commands, memory)
 
         self._stages = (self._sense, link.receive, self._control, self.outbox.flush)
-        sense_parts = (
-            self._alarm,
+        self._feedback_parts = (
+            feedback.update,
             memory["feedback"],
+            joints.number,
             joints.count,
             joints.fresh,
             joints.position,
             joints.velocity,
-            joints.number,
             rate_hz,
         )
-        control_parts = (
+        self._safety_parts = (
             standalone,
-            memory["vigil"],
             self.supervisor.words[STATE:],
             self._checks.check_pose,
             self.supervisor.update,
+            memory["vigil"],
+        )
+        self._drive_parts = (
+            limits.update,
             memory["limits"],
+            pd.update,
             memory["pd"],
             self.devices.actuators,
             joints.number,
             rate_hz,
         )
-        self._direct = (
-            (self.devices.sense,) + sense_parts,
-            (self._controller,) + control_parts,
-            self.telemetry.update,
-        )
-        self._through_journal = (
-            (journal.sense,) + sense_parts,
-            (journal if self._controller else None,) + control_parts,
-            journal.report,
-        )
-        self.pass_through_journal(False)
         self._joint_state = (
             joints.power,
             joints.homed,
@@ -112,11 +102,18 @@ class Robot:
             joints.target,
             joints.target_velocity,
         )
+        self._direct = (self.devices.sense, self._controller, self.telemetry.update)
+        self._through_journal = (
+            journal.sense,
+            journal if self._controller else None,
+            journal.report,
+        )
+        self.pass_through_journal(False)
 
     def pass_through_journal(self, wanted: bool) -> None:
         """Parts of the tick are swapped, so that it pays nothing for a journal that is idle."""
         parts: Any = self._through_journal if wanted else self._direct
-        self._sense_parts, self._control_parts, self._report = parts
+        self._sense_devices, self._steering, self._report = parts
 
     def start_devices(self) -> int:
         missing = self.devices.start()
@@ -201,39 +198,24 @@ class Robot:
 
         return devices, Runner(self, settings["controller"])
 
-    # The two below unpack tuples that were made at boot: one look-up then serves for a dozen.
-
     @micropython.viper
     def _sense(self, elapsed_ticks: int):
-        sense_devices, alarm, records, count, fresh, position, velocity, joints, rate_hz = (
-            self._sense_parts
+        update_feedback, records, joints, count, fresh, position, velocity, rate_hz = (
+            self._feedback_parts
         )
-        silent_device = int(sense_devices(elapsed_ticks))
+        silent_device = int(self._sense_devices(elapsed_ticks))
         self._blind_joint = update_feedback(
             records, joints, count, fresh, position, velocity, rate_hz, elapsed_ticks
         )
-        if ptr32(alarm)[0]:
+        if ptr32(self._alarm)[0]:
             self._checks.check_alarm()
         if silent_device >= 0:
-            self.supervisor.trip(codes.DEVICE_SILENT, silent_device)
+            self._checks.note_silence(silent_device)
 
     @micropython.viper
     def _control(self, elapsed_ticks: int):
-        (
-            controller,
-            standalone,
-            turns,
-            state,
-            check_pose,
-            supervise,
-            limits,
-            gains,
-            actuators,
-            joints,
-            rate_hz,
-        ) = self._control_parts
-        power, homed, position, velocity, effort = self._joint_state
-        demand_position, demand_velocity, demand_effort, target, target_velocity = self._joint_goals
+        standalone, state, check_pose, supervise, turns = self._safety_parts
+        controller = self._steering
         blind_joint = self._blind_joint
         if standalone:
             standalone.update()
@@ -243,14 +225,18 @@ class Robot:
                 controller.update(elapsed_ticks)
             supervise(elapsed_ticks)
         if int(blind_joint) >= 0:
-            self._checks.brake_blind_joints(feedback.MAX_MISSED_TICKS)
+            self._checks.brake_blind_joints()
         wait = ptr32(turns)  # its first word counts down from its second
         wait[0] -= 1
         if wait[0] <= 0:
             wait[0] = wait[1]
             self._checks.keep_vigil()
+
+        update_limits, bounds, update_pd, gains, actuators, joints, rate_hz = self._drive_parts
+        power, homed, position, velocity, effort = self._joint_state
+        demand_position, demand_velocity, demand_effort, target, target_velocity = self._joint_goals
         update_limits(
-            limits,
+            bounds,
             joints,
             power,
             homed,

@@ -38,7 +38,7 @@ class Supervisor:
         self._safe_power = memory["safe_power"]  # DRIVE holds the pose
         self._joints = joints
         self._player = player
-        self._update_parts = (self.words, player.update)
+        self._update_parts = (self.words, player.update, codes.HOST_LOST, codes.SETPOINTS_STOPPED)
         self._homing = homing.Homing(memory, joints)
         self._events = events
 
@@ -143,17 +143,17 @@ class Supervisor:
     @micropython.viper
     def update(self, elapsed_ticks: int):
         """One armed tick: the timeouts, then homing or playback."""
-        view, play = self._update_parts
+        view, play, host_lost, setpoints_stopped = self._update_parts
         words = ptr32(view)
         counted = elapsed_ticks if elapsed_ticks < _LONGEST_PAUSE_TICKS else _LONGEST_PAUSE_TICKS
         if words[_HOST_TICKS_LEFT]:
             words[_HOST_TICKS_LEFT] -= counted
             if words[_HOST_TICKS_LEFT] <= 0:
-                self.trip(codes.HOST_LOST)
+                self.trip(host_lost)
         if words[_SETPOINT_TICKS_LEFT]:
             words[_SETPOINT_TICKS_LEFT] -= counted
             if words[_SETPOINT_TICKS_LEFT] <= 0:
-                self.trip(codes.SETPOINTS_STOPPED)
+                self.trip(setpoints_stopped)
 
         if words[_HOMING]:
             self._home()

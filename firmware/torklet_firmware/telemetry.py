@@ -33,18 +33,16 @@ def _sample(channel: ptr32, frame: ptr8, words: ptr32, message: int):
     """Fill the frame from the channels' records, up to one of no width."""
     frame[0] = message
     frame = ptr8(uint(frame) + _HEADER_BYTES)
-    width = channel[WIDTH_BYTES]
-    while width:
+    while channel[WIDTH_BYTES]:
         value = words[channel[ADDRESS]] >> channel[SHIFT]
         # A byte too many does no harm: the next channel overwrites it.
         frame[0] = value & 0xFF
         frame[1] = (value >> 8) & 0xFF
-        if width > 2:
+        if channel[WIDTH_BYTES] > 2:
             frame[2] = (value >> 16) & 0xFF
             frame[3] = (value >> 24) & 0xFF
-        frame = ptr8(uint(frame) + width)
+        frame = ptr8(uint(frame) + channel[WIDTH_BYTES])
         channel = ptr32(uint(channel) + 4 * RECORD)
-        width = channel[WIDTH_BYTES]
 
 
 class Telemetry:
@@ -59,6 +57,7 @@ class Telemetry:
             sent[field * RECORD + WIDTH_BYTES] = outbox.layouts[messages.TELEMETRY][field]
         self._chosen = sent[_FIXED_CHANNELS * RECORD :]  # records, in the host's order
         self._parts = (
+            _sample,
             outbox.finish,
             outbox.frame,
             memory.words,
@@ -103,8 +102,8 @@ class Telemetry:
             return
         words[_WAIT_TICKS] = (words[_WAIT_TICKS] - 1) % words[_PERIOD_TICKS] + 1  # keeps its phase
 
-        finish, frame, memory, channels, message, worst_tick = self._parts
-        _sample(channels, frame, memory, message)
+        sample, finish, frame, memory, channels, message, worst_tick = self._parts
+        sample(channels, frame, memory, message)
         if finish(words[_FRAME_BYTES], words[BACKLOG_BYTES]):
             ptr32(worst_tick)[0] = 0
         else:

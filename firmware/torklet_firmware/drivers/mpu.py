@@ -61,7 +61,7 @@ class Driver:
         self._has_accel = False
         raw = memory["imu_raw"]
         self._parts = (i2c.readfrom_mem_into, address, part["in_steps"], data)
-        self._places = (raw, imu.ACCEL, imu.GYRO, imu.FRESH)
+        self._unpack_parts = (unpack_axes, raw, imu.ACCEL, imu.GYRO, imu.FRESH)
 
     @micropython.viper
     def sense(self) -> bool:
@@ -75,8 +75,8 @@ class Driver:
             read(address, _SAMPLES, self._accel_data)
             self._has_accel = True
             return True
-        raw, accel, gyro, fresh = self._places
-        unpack_axes(data, 0, 0, raw, accel)
-        unpack_axes(data, _GYRO_AT, 0, raw, gyro)
+        unpack, raw, accel, gyro, fresh = self._unpack_parts
+        unpack(data, 0, 0, raw, accel)
+        unpack(data, _GYRO_AT, 0, raw, gyro)
         ptr32(raw)[int(fresh)] = 1
         return False
