@@ -2,9 +2,9 @@
 
 from tests.firmware.rig import Rig
 from tests.support.bundles import motor
-from torklet_firmware import journal, link, playback, trajectories
+from torklet_firmware import journal, link, playback, telemetry, trajectories
 from torklet_firmware.user import controller
-from torklet_protocol import codes, messages
+from torklet_protocol import codes, framing, messages
 
 
 def capture(rig, offset_words, words):
@@ -38,5 +38,6 @@ def test_it_never_writes_outside_its_place_or_over_what_plays():
 
 def test_constants_that_kernels_repeat():
     assert journal._RECORDING == link._RECORDING == codes.JOURNAL_RECORDING
+    assert telemetry._HEADER_BYTES == framing.HEADER_BYTES
     assert journal._WAIT_TICKS == controller._WAIT_TICKS
     assert playback._COLUMNS_PER_JOINT == trajectories.COLUMNS_PER_JOINT

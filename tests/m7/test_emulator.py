@@ -1,5 +1,7 @@
 """The emulator's checks can fail, and its counts are right."""
 
+import os
+
 import pytest
 
 from tests.m7 import specimens
@@ -40,7 +42,7 @@ def test_an_overflow_differs_from_cpython():
 
 def test_exceptions_reach_their_handler_or_the_caller(emulator):
     assert specimens.survives(dict)
-    assert not specimens.survives(lambda: open(""))
+    assert not specimens.survives(lambda: os.stat(""))
     with pytest.raises(ZeroDivisionError):
         specimens.survives(lambda: 1 // 0)
 

@@ -14,8 +14,7 @@ _SYNC_WRITE = const(0x83)
 
 # What `next_reply` leaves in `reply`.
 REPLY_ID = const(0)
-REPLY_ERROR = const(1)
-REPLY_DATA = const(2)
+REPLY_DATA = const(2)  # after the servo's error byte
 REPLY_BYTES = const(32)
 
 _QUEUED = const(0)  # bytes in `_outgoing`
