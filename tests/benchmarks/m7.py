@@ -9,10 +9,11 @@ from array import array
 from collections import Counter
 from pathlib import Path
 
+from tests.benchmarks.tick_guest import start_playing
 from tests.m7.emulator import firmware_emulator
 from tests.support.bundles import IMU, bundle_of, document, motor
 from tests.support.memory_board import MPU, start_robot
-from torklet_firmware import outbox, telemetry, vigil
+from torklet_firmware import telemetry, vigil
 from torklet_firmware.robot import Robot
 from torklet_protocol import codes
 from torklet_sim.loader import write_files
@@ -97,13 +98,4 @@ def _playing_robot(joints):
     bundle = bundle_of(settings, wave="\n".join(lines))
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         write_files(bundle.files, Path(folder))
-        robot = start_robot(Robot, json.loads(bundle.files["settings.json"]))
-    robot.tick(1)
-    robot.arm(False)
-    while robot.supervisor.activity() == codes.HOMING:
-        robot.tick(1)
-    robot.supervisor.play(0, 0)
-    channels = len(robot.memory["channels"]) // telemetry.RECORD
-    robot.telemetry.subscribe(0, 1, memoryview(array("i", range(channels))), channels)
-    robot.outbox.words[outbox.CREDIT_BYTES] = 1 << 29
-    return robot
+        return start_playing(start_robot(Robot, json.loads(bundle.files["settings.json"])))

@@ -4,8 +4,6 @@ import json
 from array import array
 from math import sin
 
-import ffi
-
 from tests.support.memory_board import MemoryBoard, start_robot
 from tests.twins.attitude import FloatAttitude
 from tests.twins.joint import Joint
@@ -16,7 +14,6 @@ from torklet_firmware.robot import Robot
 from torklet_protocol import codes
 
 _WARM_UP_TICKS = 4000  # past the attitude filter's start
-_cpu_time_us = ffi.open(None).func("l", "clock", "")  # MicroPython's own clocks are wall time
 
 
 class _StillEncoder:
@@ -30,7 +27,11 @@ class _Board(MemoryBoard):
 
 def _firmware():
     with open("settings.json") as file:
-        robot = start_robot(Robot, json.load(file), board=_Board())
+        return start_playing(start_robot(Robot, json.load(file), board=_Board()))
+
+
+def start_playing(robot):
+    """Arm it, play its first trajectory for ever, and have every channel sent at every tick."""
     robot.tick(1)
     robot.arm(False)
     while robot.supervisor.activity() == codes.HOMING:
@@ -52,10 +53,13 @@ def _baseline(count, joint, imu, rows, max_tilt):
 
 
 def _time_us(tick, ticks):
-    start = _cpu_time_us()
+    import ffi  # only MicroPython has it, and the M7's benchmark imports this module
+
+    cpu_time_us = ffi.open(None).func("l", "clock", "")  # MicroPython's own clocks are wall time
+    start = cpu_time_us()
     for _ in range(ticks):
         tick(1)
-    return (_cpu_time_us() - start) / ticks
+    return (cpu_time_us() - start) / ticks
 
 
 def main(turns, ticks, **baseline):
