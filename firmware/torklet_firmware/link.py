@@ -59,11 +59,12 @@ class Link:
         words[_PUT_OFF_TICKS] = 0
         count = int(read(received, words[READ_BYTES]))
         if count:
-            self._take(received, count)
+            self._take(count)
 
     @micropython.viper
-    def _take(self, received: object, count: int):
-        words = ptr32(self._words)
+    def _take(self, count: int):
+        view, _, _, received = self._parts
+        words = ptr32(view)
         decoder, frame, table = self._decoder, self._frame, self._outbox.crc_table
         at = 0
         while at < count:
