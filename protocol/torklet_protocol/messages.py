@@ -40,7 +40,7 @@ JOURNAL = const(0x86)
 
 WIDTH_BYTES = {"u8": 1, "u16": 2, "i32": 4}  # all little-endian
 
-# type: (name, fixed fields, the field that repeats to the end of the payload)
+# By type: (name, fixed fields, the field that repeats to the end of the payload)
 MESSAGES = {
     HEARTBEAT: ("heartbeat", "credit_bytes:u16", ""),
     SETPOINTS: ("setpoints", "fields:u8 first_joint:u8", "values:i32"),

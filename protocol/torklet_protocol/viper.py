@@ -24,20 +24,22 @@ from array import array
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any, TypeVar
+    from typing import TypeVar
 
     Function = TypeVar("Function", bound=Callable[..., object])
 
 ptr8 = memoryview
 ptr32 = memoryview
-# A view's address: adding bytes to it gives a view from there on. It is made from text because the
-# virtual board would charge for statements here, and viper runs none.
-uint: "Any" = eval(
-    """type("uint", (), {
-        "__init__": lambda self, view: setattr(self, "view", view),
-        "__add__": lambda self, size: self.view[size // self.view.itemsize :],
-    })"""
-)
+
+
+class uint:
+    """A view's address: adding bytes to it gives a view from there on."""
+
+    def __init__(self, view: memoryview) -> None:
+        self._view = view
+
+    def __add__(self, size: int) -> memoryview:
+        return self._view[size // self._view.itemsize :]
 
 
 def const(value: int) -> int:

@@ -65,7 +65,7 @@ class _Meter:
 
     def _descend(self, statement: ast.stmt, weights: Weights) -> None:
         match statement:
-            case ast.FunctionDef("const"):
+            case ast.FunctionDef("const") | ast.ClassDef("uint"):
                 pass  # MicroPython's compiler folds it away, so it must be free on CPython too
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 self.block(statement.body, VIPER if is_viper(statement) else self._bytecode)

@@ -1,43 +1,98 @@
-"""Prints the figures, and exits with 1 if one misses its target."""
+"""Prints the figures. Without --json, it exits with 1 if one misses its target."""
 
 import argparse
 import json
 import sys
+from typing import NamedTuple
 
-from tests.benchmarks import logs, tick
+from tests.benchmarks import decoding, growth, logs, m7, simulation, sweeping, tick
 from tests.firmware.soak import soak
 from torklet_sim.interpreter import find_interpreter
 
 _SOAK_TICKS = 4000
 
 
-def main():
-    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
-    parser.add_argument("--logs", action="store_true", help="also time loading a log (slow)")
-    options = parser.parse_args()
+class Figure(NamedTuple):
+    key: str
+    value: float
+    is_met: bool
+    note: str
+
+
+def at_least(key, value, least, detail=""):
+    return Figure(key, float(value), value >= least, f"at least {least:g}{detail and '; '}{detail}")
+
+
+def at_most(key, value, most, detail=""):
+    return Figure(key, float(value), value <= most, f"at most {most:g}{detail and '; '}{detail}")
+
+
+def ticks():
     interpreter = find_interpreter()
     if not interpreter.has_viper:
-        parser.error(f"this needs MicroPython with viper, and found {interpreter.description}")
-
-    rows = []  # key, value, whether it is met, and what to say about it
+        sys.exit(f"This needs MicroPython with viper, and found {interpreter.description}.")
     for joints, least in tick.MIN_SPEEDUP.items():
-        firmware_us, float_us = tick.tick_times_us(interpreter, joints)
-        speedup = float_us / firmware_us
-        note = f"at least {least:g}; {firmware_us:.1f} µs against {float_us:.1f} µs"
-        rows.append((f"tick_speedup_{joints}", speedup, speedup >= least, note))
-    allocated = soak(interpreter, _SOAK_TICKS, lock_heap=False)["allocated_bytes"] / _SOAK_TICKS
-    rows.append(("tick_alloc_bytes", allocated, allocated == 0, "must be 0"))
-    if options.logs:
-        ratio, most = logs.load_ratio(), logs.MAX_LOAD_RATIO
-        rows.append(("log_load_ratio", ratio, ratio <= most, f"at most {most:g}"))
+        ours_us, plain_us = tick.tick_times_us(interpreter, joints)
+        detail = f"{ours_us:.1f} µs against {plain_us:.1f} µs"
+        yield at_least(f"tick_speedup_{joints}", plain_us / ours_us, least, detail)
+    allocated = soak(interpreter, _SOAK_TICKS, lock_heap=False)["allocated_bytes"]
+    yield at_most("tick_alloc_bytes", allocated / _SOAK_TICKS, 0)
 
-    if options.json:
-        print(json.dumps({key: value for key, value, _, _ in rows}))
-    else:
-        for key, value, met, note in rows:
-            print(f"{key:18}{value:7.2f}  {'ok' if met else 'MISSED':6}  {note}")
-    return int(not all(met for _, _, met, _ in rows))
+
+def instructions():
+    for joints, most in m7.MOST_INSTRUCTIONS.items():
+        yield at_most(f"m7_instructions_{joints}", m7.worst_tick_instructions(joints), most)
+
+
+def simulations():
+    for key, most in simulation.MOST.items():
+        ours_s, plain_s = getattr(simulation, key)()
+        yield at_most(key, ours_s / plain_s, most, f"{ours_s:.2f} s against {plain_s:.2f} s")
+
+
+def sweep():
+    one_s, two_s = sweeping.sweep_times_s()
+    detail = f"{two_s:.1f} s against {one_s:.1f} s"
+    yield at_least("sweep_scaling", one_s / two_s, sweeping.LEAST_SCALING, detail)
+
+
+def decode():
+    ours_us, plain_us = decoding.decode_times_us()
+    detail = f"{ours_us:.1f} µs against {plain_us:.1f} µs"
+    yield at_least("decode_vs_construct", plain_us / ours_us, decoding.LEAST_SPEEDUP, detail)
+
+
+def tenfold():
+    for name in growth.JOBS:
+        for what, ratio in zip(("time", "memory"), growth.growth(name)):
+            yield at_most(f"{name}_{what}_growth", ratio, growth.MOST_GROWTH)
+
+
+def load():
+    yield at_most("log_load_ratio", logs.load_ratio(), logs.MAX_LOAD_RATIO)
+
+
+USUAL = (ticks, instructions, simulations, sweep, decode)
+
+
+def main():
+    groups = {group.__name__: group for group in (*USUAL, tenfold, load)}
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--only", nargs="+", choices=groups, help="the last two run only if named")
+    options = parser.parse_args()
+
+    figures = []
+    for group in map(groups.get, options.only) if options.only else USUAL:
+        for figure in group():
+            figures.append(figure)
+            if not options.json:
+                verdict = "ok" if figure.is_met else "MISSED"
+                print(f"{figure.key:26}{figure.value:9.2f}  {verdict:6}  {figure.note}", flush=True)
+    if options.json:  # the reader judges these
+        print(json.dumps({figure.key: figure.value for figure in figures}))
+        return 0
+    return int(not all(figure.is_met for figure in figures))
 
 
 if __name__ == "__main__":

@@ -176,7 +176,7 @@ class Board:
         self._command(messages.STOP, urgent=True)
 
     def set(self, name: str, value: float) -> None:
-        """Change a parameter, such as "joints.arm.kp" or "params.gain", until the board reboots."""
+        """Change a parameter, such as "joints.arm.kp" or "params.gain", until the next connect."""
         hosted = {f"params.{key}": key for key in self._runner.params} if self._runner else {}
         names = [parameter.name for parameter in self._description.parameters]
         if name in names:
