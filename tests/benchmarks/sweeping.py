@@ -3,34 +3,31 @@
 import os
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
+from torklet import sweep
 from torklet_robots.foldbot.study import DURATION_S, L2, L4, LENGTHS_M
 
 LEAST_SCALING = 1.7
-_SWEEP = ["foldbot", f"--vary={L2}={LENGTHS_M}", f"--vary={L4}={LENGTHS_M}"]
 
 
 def sweep_times_s():
-    """By the clock, start-up and plot included. Nothing else should be running."""
+    """By the clock, so nothing else should be running. Each has a fresh process."""
     cores = sorted(os.sched_getaffinity(0))
     assert len(cores) >= 2, "this needs two cores"
-    (one_s, one), (two_s, two) = _sweep(cores[:1]), _sweep(cores[:2])
-    assert one == two and one.count("\n") == 101
-    return one_s, two_s
+    (one_s, *one), (two_s, *two) = (
+        subprocess.check_output(
+            [sys.executable, "-m", __name__, *map(str, cores[:count])], text=True
+        ).splitlines()
+        for count in (1, 2)
+    )
+    assert one == two and len(one) == 101
+    return float(one_s), float(two_s)
 
 
-def _sweep(cores):
-    with tempfile.TemporaryDirectory() as folder:
-        out = Path(folder, "sweep.csv")
-        options = [f"--duration={DURATION_S}", f"--jobs={len(cores)}", f"--out={out}"]
-        start_s = time.perf_counter()
-        subprocess.run(
-            [sys.executable, "-m", "torklet", "sweep", *_SWEEP, *options],
-            check=True,
-            capture_output=True,
-            preexec_fn=lambda: os.sched_setaffinity(0, cores),
-        )
-        return time.perf_counter() - start_s, out.read_text()
+if __name__ == "__main__":
+    os.sched_setaffinity(0, map(int, sys.argv[1:]))
+    start_s = time.perf_counter()
+    vary = {L2: LENGTHS_M, L4: LENGTHS_M}
+    table = sweep("foldbot", vary, duration_s=DURATION_S, jobs=len(sys.argv) - 1)
+    print(time.perf_counter() - start_s, table.to_csv(), sep="\n", end="")

@@ -1,13 +1,17 @@
 """Where designs are simulated: this machine's cores, or a Dask cluster."""
 
+import multiprocessing
 import os
+import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+from contextlib import contextmanager, suppress
 from copy import copy
 from functools import partial
+from multiprocessing.sharedctypes import Synchronized
 
 import joblib
 
@@ -31,7 +35,12 @@ def open_workers(trial: Trial, jobs: int | None, scheduler: str | None) -> Itera
     if jobs is not None and not (isinstance(jobs, int) and 1 <= jobs <= _MOST_JOBS):
         raise InputError(f"Cannot run {jobs!r} jobs. Give a whole number from 1 to {_MOST_JOBS}.")
     if scheduler is None:
-        yield partial(_on_cores, trial, jobs or joblib.cpu_count())
+        jobs = jobs or joblib.cpu_count()
+        if jobs > 1 and sys.platform == "linux" and threading.active_count() == 1:
+            with _forked(trial, jobs) as workers:
+                yield workers
+        else:
+            yield partial(_on_cores, trial, jobs)
     elif jobs is not None:
         raise InputError("A cluster uses the workers that it has. Give jobs or a scheduler.")
     else:
@@ -44,7 +53,7 @@ def _score(trial: Trial, design: Design) -> Scored:
 
 
 def _end_with(parent_pid: int) -> None:
-    """joblib's workers would outlive a killed study by minutes."""
+    """Workers would otherwise outlive a killed study."""
 
     def watch() -> None:
         while os.getppid() == parent_pid:
@@ -53,6 +62,41 @@ def _end_with(parent_pid: int) -> None:
 
     if os.name == "posix":  # elsewhere, an orphan's parent does not change
         threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _forked(trial: Trial, jobs: int) -> Iterator[Workers]:
+    """A fork has the imports already, which take a new process as long as several designs."""
+    context, others = multiprocessing.get_context("fork"), multiprocessing.active_children()
+    pool = ProcessPoolExecutor(jobs, context, _start_fork, (os.getpid(), jobs, context.Value("i")))
+
+    def on_forks(designs: Sequence[Design]) -> Iterator[Scored]:
+        try:
+            for future in as_completed([pool.submit(_score, trial, it) for it in designs]):
+                yield future.result()
+        except (BrokenExecutor, OSError) as error:
+            raise _lost(error) from None
+
+    try:
+        try:
+            pool.submit(int)  # forks them all now, while there is still only one thread
+        except OSError as error:
+            raise _lost(error) from None
+        yield on_forks
+    finally:
+        for worker in set(multiprocessing.active_children()) - set(others):
+            worker.kill()
+        pool.shutdown()
+
+
+def _start_fork(parent_pid: int, jobs: int, started: "Synchronized[int]") -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which ends them
+    _end_with(parent_pid)
+    cores = sorted(os.sched_getaffinity(0))
+    if jobs == len(cores):  # a core each: the scheduler is slow to part two that share one
+        with started.get_lock(), suppress(OSError):
+            started.value += 1
+            os.sched_setaffinity(0, [cores[started.value - 1]])
 
 
 def _on_cores(trial: Trial, jobs: int, designs: Sequence[Design]) -> Iterator[Scored]:
