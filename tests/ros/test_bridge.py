@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 import torklet
+from tests.ros.isolation import private_network
 from tests.ros.peer import IMU, LOOPBACK_ONLY, STATES, STORE, Peer, trajectory, unused_domain
 from tests.support.served import serve
 from torklet.ros.network import CAN_CONFINE
@@ -71,6 +72,7 @@ def bridge(folder, *words):
     output, trace = folder / "said.txt", folder / "trace.txt"
     tracing = f"<Tracing><Category>config</Category><OutputFile>{trace}</OutputFile></Tracing>"
     with ExitStack() as stack:
+        stack.enter_context(private_network())
         domain = stack.enter_context(unused_domain())
         peer = Peer(domain)
         stack.callback(peer.close)
