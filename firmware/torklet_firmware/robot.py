@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
     from torklet_firmware.boards.board import Board
 
-    _error: Exception
+_error: "Any" = None  # made now, so that catching into it needs no heap
 
 _ARMED = const(1)  # as in torklet_protocol.codes
 _DEVICE_FAULTS = (
