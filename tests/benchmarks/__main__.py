@@ -64,8 +64,8 @@ def decode():
 
 def tenfold():
     for name in growth.JOBS:
-        for what, ratio in zip(("time", "memory"), growth.growth(name)):
-            yield at_most(f"{name}_{what}_growth", ratio, growth.MOST_GROWTH)
+        for (what, most), ratio in zip(growth.MOST_GROWTH.items(), growth.growth(name)):
+            yield at_most(f"{name}_{what}_growth", ratio, most)
 
 
 def load():

@@ -11,7 +11,9 @@ import numpy as np
 
 import torklet
 
-MOST_GROWTH = 11.0  # ten times, and a tenth for the noise in CPU times
+# Time may grow tenfold, and by a tenth more for its noise. The imports take most of the host's
+# memory at the usual sizes, so what is in proportion to the work stays well within double.
+MOST_GROWTH = {"time": 11.0, "memory": 2.0}
 
 
 def _run(scale):

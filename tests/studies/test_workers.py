@@ -29,6 +29,9 @@ def test_cores_and_a_cluster_without_the_folder_give_the_same_table(arm, tmp_pat
     alone = sweep(jobs=1)
     assert alone.rms_error_rad.nunique() == 3
     pd.testing.assert_frame_equal(sweep(jobs=2), alone, check_exact=True)
+    with monkeypatch.context() as elsewhere:  # the command's own tests fork
+        elsewhere.setattr("torklet.studies.workers._can_fork", lambda: False)
+        pd.testing.assert_frame_equal(sweep(jobs=2), alone, check_exact=True)
 
     def take_the_files_away(trial):
         shutil.rmtree(arm)

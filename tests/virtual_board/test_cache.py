@@ -18,7 +18,7 @@ def test_an_answer_is_worked_out_once_for_each_question(folder):
 @pytest.mark.parametrize("kept_bytes", [0, 10, -1])
 def test_a_damaged_answer_is_worked_out_again(folder, kept_bytes):
     remembered(b"one", lambda: b"first")
-    (path,) = (folder / "prepared").iterdir()
+    (path,) = folder.glob("prepared/*/*")
     path.write_bytes(path.read_bytes()[:kept_bytes])
     assert remembered(b"one", lambda: b"second") == b"second"
     assert remembered(b"one", lambda: b"third") == b"second"

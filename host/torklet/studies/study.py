@@ -39,7 +39,7 @@ def open_study(
     """Yields a function that scores designs, `total` of them in all."""
     journal = Journal(out and out.with_suffix(SUFFIX), trial.describe())
     done = 0
-    with open_workers(trial, jobs, scheduler) as workers:
+    with open_workers(trial, total, jobs, scheduler) as workers:
         known = [score for score in journal.scores() if not score.reason] or [trial.rehearse()]
         if metric is not None and not known[0].reason:
             check_metric(metric, known)

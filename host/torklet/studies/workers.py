@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 from contextlib import contextmanager, suppress
@@ -31,12 +32,14 @@ Workers = Callable[[Sequence[Design]], Iterator[Scored]]  # in the order in whic
 
 
 @contextmanager
-def open_workers(trial: Trial, jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
+def open_workers(
+    trial: Trial, designs: int, jobs: int | None, scheduler: str | None
+) -> Iterator[Workers]:
     if jobs is not None and not (isinstance(jobs, int) and 1 <= jobs <= _MOST_JOBS):
         raise InputError(f"Cannot run {jobs!r} jobs. Give a whole number from 1 to {_MOST_JOBS}.")
     if scheduler is None:
-        jobs = jobs or joblib.cpu_count()
-        if jobs > 1 and sys.platform == "linux" and threading.active_count() == 1:
+        jobs = min(jobs or joblib.cpu_count(), designs)
+        if jobs > 1 and _can_fork():
             with _forked(trial, jobs) as workers:
                 yield workers
         else:
@@ -64,6 +67,12 @@ def _end_with(parent_pid: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
+def _can_fork() -> bool:
+    """Another Python thread might hold a lock. Those of BLAS and the allocator expect a fork."""
+    is_alone = threading.active_count() == 1 and not multiprocessing.current_process().daemon
+    return sys.platform == "linux" and is_alone
+
+
 @contextmanager
 def _forked(trial: Trial, jobs: int) -> Iterator[Workers]:
     """A fork has the imports already, which take a new process as long as several designs."""
@@ -79,7 +88,8 @@ def _forked(trial: Trial, jobs: int) -> Iterator[Workers]:
 
     try:
         try:
-            pool.submit(int)  # forks them all now, while there is still only one thread
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                pool.submit(int)  # forks them all now, before a progress bar starts its thread
         except OSError as error:
             raise _lost(error) from None
         yield on_forks

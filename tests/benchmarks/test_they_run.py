@@ -1,0 +1,20 @@
+"""The benchmarks' own checks, that both sides do the same work. No time is judged."""
+
+import json
+import sys
+
+import pytest
+
+from tests.benchmarks import __main__ as benchmarks
+from tests.benchmarks import simulation
+
+
+@pytest.mark.slow
+def test_the_figures_come_as_one_json_object(monkeypatch, capsys):
+    monkeypatch.setattr(simulation, "_TURNS", 1)
+    monkeypatch.setattr(simulation, "_FOLDBOT_S", 10.0)
+    monkeypatch.setattr(sys, "argv", ["", "--json", "--only", "simulations", "decode"])
+    assert benchmarks.main() == 0
+    figures = json.loads(capsys.readouterr().out)
+    assert list(figures) == ["sim_vs_plain_loop", "sim_vs_physics_biped", "decode_vs_construct"]
+    assert min(figures.values()) > 0
