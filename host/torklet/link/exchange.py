@@ -109,7 +109,8 @@ class Exchange:
             # If nothing arrives, nothing is being read, and more credit would only fill a buffer.
             # One byte is enough to find out when it is being read again.
             is_unread = self._unanswered_s > _DOUBT_S and not self._received_since_heartbeat_bytes
-            self._transmit(messages.HEARTBEAT, _HEARTBEATS[is_unread])
+            if not self._is_leaving():
+                self._transmit(messages.HEARTBEAT, _HEARTBEATS[is_unread])
             self._sent_at_heartbeat_bytes = self._sent_bytes
             self._received_since_heartbeat_bytes = 0
         self._send_request(now_s)
@@ -124,6 +125,10 @@ class Exchange:
         self._received_since_heartbeat_bytes += len(data)
         for piece in self._decoder.feed(data):
             self._receive(piece)
+
+    def _is_leaving(self) -> bool:
+        """A heartbeat behind a goodbye would reopen the session, and the board ignore Ctrl-C."""
+        return any(it.message == messages.GOODBYE and it.sent_bytes for it in self._requests)
 
     def _interval_s(self) -> float:
         """Shorter while frames are being lost, so that a few losses do not starve the board."""
