@@ -20,7 +20,7 @@ _ROUND_RATES_HZ = (5000, 4000, 2500, 2000, 1000, 800, 500, 400, 250, 200, 125, 1
 _BAUD_RATES = (115_200, 1_000_000, 2_000_000, 3_000_000)
 _MOST_BUS_SHARE = 0.95
 # In the virtual board's instructions: an armed tick with a telemetry frame, and its extras.
-_TICK_INSTRUCTIONS = 25_000
+TICK_INSTRUCTIONS = 25_000
 _HEARTBEAT_INSTRUCTIONS = 22_000
 _JOINT_INSTRUCTIONS = 2_500
 # On the heap, beside the arrays: the firmware's code, its buffers, and room to start up in.
@@ -125,7 +125,7 @@ def _tick_us(settings: Settings, chip: Chip, tasks: list[Task]) -> float:
     instruction_us = chip.timing.ns_per_instruction / 1000
     loads_us = [task.load_us(task.phase_ticks) for task in tasks]
     crowded = np.any([task.is_slow & (us > 0) for task, us in zip(tasks, loads_us, strict=True)], 0)
-    instructions = _TICK_INSTRUCTIONS + _JOINT_INSTRUCTIONS * len(settings.joints)
+    instructions = TICK_INSTRUCTIONS + _JOINT_INSTRUCTIONS * len(settings.joints)
     ticks_us = (instructions + ~crowded * _HEARTBEAT_INSTRUCTIONS) * instruction_us
     return float((ticks_us + np.sum(loads_us, axis=0)).max())
 

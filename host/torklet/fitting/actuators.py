@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from torklet.bundle.budget import TICK_INSTRUCTIONS
 from torklet.errors import InputError, suggest
 from torklet.fitting.dynamics import Parameters
 from torklet.fitting.loads import Load, model_load
@@ -36,7 +37,8 @@ class Actuator:
         """The part of a log's delay that the loop causes, and that a simulation has already."""
         settings, tick_s = self.settings, tick_s or 1 / self.robot.settings.rate_hz
         if settings.driver == "h_bridge":
-            return tick_s / 2  # a command is held for a tick
+            work_s = TICK_INSTRUCTIONS * self.robot.chip.timing.ns_per_instruction / 1e9
+            return work_s + tick_s / 2  # a command is worked out, and then held for a tick
         if settings.driver == "hobby_servo":
             frame_s, pulse_s = 1 / settings.frequency_hz, sum(settings.pulse_us) / 2e6
             return float((tick_s + frame_s) / 2 + pulse_s)
