@@ -31,7 +31,7 @@ def check(
 
     say(f"{loaded.name}: {loaded.chip.title} at {loaded.settings.rate_hz} Hz. Estimates:")
     if loaded.controller:
-        add_controller(bundle.budget, loaded, has_model)
+        add_controller(bundle, loaded, has_model)
     say_pairs(bundle.budget.lines)
     for doubt in bundle.budget.doubts:
         complain(doubt)

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from torklet.bundle.budget import Budget
-from torklet.bundle.build import build_bundle
+from torklet.bundle.build import Bundle
 from torklet.errors import InputError, TorkletError
 from torklet.logs import read_log
 from torklet.robot.folder import Robot
@@ -19,12 +18,13 @@ TRIAL_S = 1.5  # long enough for a garbage collection
 _HEADING = "with controller"
 
 
-def add_controller(budget: Budget, robot: Robot, has_model: bool) -> None:
+def add_controller(bundle: Bundle, robot: Robot, has_model: bool) -> None:
     """Add the ticks' times with the controller running. One that raises is an `InputError`."""
+    budget = bundle.budget
     if not has_model:
         budget.lines.append((_HEADING, "unknown without a model to try it on"))
         return
-    rows = _try(robot)
+    rows = _try(robot, bundle)
     if rows.empty or not {"loop.worst_tick", "loop.overruns"} <= set(rows):
         why = "the robot did not arm" if rows.empty else 'telemetry.channels leaves out "loop"'
         budget.lines.append((_HEADING, f"unknown, since {why}"))
@@ -39,9 +39,9 @@ def add_controller(budget: Budget, robot: Robot, has_model: bool) -> None:
         )
 
 
-def _try(robot: Robot) -> pd.DataFrame:
+def _try(robot: Robot, bundle: Bundle) -> pd.DataFrame:
     """Some of what MicroPython lacks, such as a method of str, shows only when the code runs."""
-    port = open_virtual_port(robot, build_bundle(robot), seed=0)
+    port = open_virtual_port(robot, bundle, seed=0)
     with tempfile.TemporaryDirectory(prefix="torklet-") as scratch, Board(port, robot) as board:
         path = Path(scratch) / "trial.mcap"
         channels = None if robot.has_controller_on("host") else ["loop"]
