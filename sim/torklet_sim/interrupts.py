@@ -1,25 +1,27 @@
-"""Keeps Ctrl-C from cutting a step of the simulation in half."""
+"""Keeps Ctrl-C from cutting in half a step of the simulation, of the link or of a log."""
 
 # `signal` is this, plus a conversion to enums that costs more than a step of the physics.
 import _signal as signal  # type: ignore[import-not-found]
 import threading
 
+_ENDINGS = (signal.SIGINT, signal.SIGTERM)  # the commands treat the second as the first
+
 
 class DeferredInterrupt:
-    """Holds one Ctrl-C until the block ends, so that the host can go on to disarm the board."""
+    """Holds one Ctrl-C until the outermost such block ends. A second one gets through at once."""
 
     def __enter__(self) -> None:
         self._is_interrupted = False
-        self._is_holding = (
-            threading.current_thread() is threading.main_thread()
-            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-        )
-        if self._is_holding:
-            signal.signal(signal.SIGINT, self._hold)
+        self._held: list[int] = []
+        if threading.current_thread() is threading.main_thread():
+            for ending in _ENDINGS:
+                if signal.getsignal(ending) is signal.default_int_handler:
+                    signal.signal(ending, self._hold)
+                    self._held.append(ending)
 
     def __exit__(self, error_type: object, *_: object) -> None:
-        if self._is_holding:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+        for ending in self._held:
+            signal.signal(ending, signal.default_int_handler)
         if self._is_interrupted and error_type is None:
             raise KeyboardInterrupt
 

@@ -13,6 +13,7 @@ from torklet.link.description import Description
 from torklet.link.exchange import HEARTBEAT_S, Exchange
 from torklet.link.ports import Port
 from torklet_protocol import codes, messages
+from torklet_sim.interrupts import DeferredInterrupt
 
 _BOOT_S = 5.0
 _SILENCE_S = 2.0  # after this, the board is taken to be gone
@@ -211,13 +212,14 @@ class Session:
     def _pump(self, wait_s: float) -> None:
         if self._failure:
             raise self._failure
-        self.exchange.pump(wait_s)
-        if self.status is None:
-            return
-        if self._has_rebooted:
-            self._rejoin()
-        for listener in list(self.listeners):
-            listener.on_pump()
+        with DeferredInterrupt():  # what has been read must reach the log
+            self.exchange.pump(wait_s)
+            if self.status is None:
+                return
+            if self._has_rebooted:
+                self._rejoin()
+            for listener in list(self.listeners):
+                listener.on_pump()
         # A simulation goes on, to show what the robot does without its host.
         if self.port.is_real_time and self.exchange.unanswered_s() > _BOOT_S:
             self._failure = self._silence()

@@ -27,6 +27,7 @@ from torklet.runs.player import Player
 from torklet.runs.recorder import Recorder
 from torklet.runs.setpoints import ByJoint, setpoint_messages, to_steps
 from torklet_protocol import codes, messages
+from torklet_sim.interrupts import DeferredInterrupt
 
 
 class _Warnings(Listener):
@@ -285,26 +286,30 @@ class Board:
     def _recording(
         self, path: Path, metadata: dict[str, Any], subscription: Subscription | None = None
     ) -> Iterator[Recorder]:
-        session = self._session
-        with session.lock:
-            subscription = subscription or self._plan(None, None)
-            companion = Companion(session, subscription)
-            feed, first_tick = self._subscribe(subscription)
-            recorder = Recorder(session, feed, first_tick, path, metadata)
-            session.listeners.append(recorder)
-            companion.attach(recorder.writer, self._robot, first_tick)
+        session, recorder = self._session, None
         try:
+            with DeferredInterrupt(), session.lock:
+                subscription = subscription or self._plan(None, None)
+                companion = Companion(session, subscription)
+                feed, first_tick = self._subscribe(subscription)
+                recorder = Recorder(session, feed, first_tick, path, metadata)
+                session.listeners.append(recorder)
+                companion.attach(recorder.writer, self._robot, first_tick)
             yield recorder
         finally:
-            with session.lock:
-                try:
-                    with suppress(TorkletError):
-                        session.refresh()  # brings in the frames that are still on their way
-                    companion.finish(recorder.end_s)
-                finally:
-                    session.listeners.remove(recorder)
-                    self._drop_feed()  # so that `read` has all its channels again
-                    recorder.close()
-                if self._runner and self.state == "armed":
-                    with suppress(TorkletError):
-                        self.read()
+            with DeferredInterrupt(), session.lock:
+                if recorder:
+                    self._end_recording(recorder, companion)
+
+    def _end_recording(self, recorder: Recorder, companion: Companion) -> None:
+        try:
+            with suppress(TorkletError):
+                self._session.refresh()  # brings in the frames that are still on their way
+            companion.finish(recorder.end_s)
+        finally:
+            self._session.listeners.remove(recorder)
+            self._drop_feed()  # so that `read` has all its channels again
+            recorder.close()
+        if self._runner and self.state == "armed":
+            with suppress(TorkletError):
+                self.read()

@@ -17,6 +17,7 @@ from torklet.runs.board import Board
 from torklet.runs.faults import TimedFault, plan_faults, schedule_faults
 from torklet.runs.recorder import Recorder
 from torklet.tables import TableOptions
+from torklet_sim.interrupts import DeferredInterrupt
 
 _OPEN_ENDED_SIMULATION_S = 10.0
 _AFTERMATH_S = 0.5  # recorded after a trajectory ends, or a real board faults
@@ -107,7 +108,8 @@ def perform(
                     raise
             _see_through(board, recorder, duration_s is None and bool(loaded), progress)
         finally:
-            with suppress(TorkletError):  # closing, and the board's own timeout, disarm as well
+            # Closing, and the board's own timeout, disarm as well.
+            with DeferredInterrupt(), suppress(TorkletError):
                 board.disarm()
 
 
