@@ -104,9 +104,9 @@ def check_the_pendulums_topics(running):
         assert np.median(gaps_s) == pytest.approx(0.01, rel=0.002)
     assert abs(stamps_s(states)[-1] - time.time()) < PATIENCE_S  # the host's epoch
     assert states[-1].name == ["arm"]
-    assert np.r_[states[-1].position, states[-1].velocity, states[-1].effort] == pytest.approx(
-        [0, 0, 0], abs=0.5
-    )
+    # In a single message, one count of the encoder is more than this as a velocity.
+    usual = np.median([np.r_[it.position, it.velocity, it.effort] for it in states], axis=0)
+    assert usual == pytest.approx([0, 0, 0], abs=0.5)
     force, turn = imus[-1].linear_acceleration, imus[-1].orientation
     assert np.linalg.norm([force.x, force.y, force.z]) == pytest.approx(9.81, abs=1)
     assert np.linalg.norm([turn.x, turn.y, turn.z, turn.w]) == pytest.approx(1, abs=1e-3)
