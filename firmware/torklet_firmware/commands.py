@@ -150,12 +150,13 @@ class Commands:
             player.count_frames()
         return result
 
-    def _play(self, fields: memoryview, _values: memoryview, _count: int) -> int:
-        slot, passes = fields[1], fields[2]
-        result = self._supervisor.refusal() or self._robot.trajectories.readiness(slot, passes)
-        if result == codes.DONE:
-            self._supervisor.play(slot, passes)
-        return result
+    @micropython.viper
+    def _play(self, fields: ptr32, _values: ptr32, _count: int) -> int:
+        slot, passes, supervisor = fields[1], fields[2], self._supervisor
+        refusal = int(supervisor.refusal() or self._robot.trajectories.readiness(slot, passes))
+        if not refusal:
+            supervisor.play(slot, passes)
+        return refusal
 
     def _stop(self, _fields: memoryview, _values: memoryview, _count: int) -> int:
         result = self._supervisor.refusal()

@@ -38,18 +38,24 @@ class Supervisor:
         self._safe_power = memory["safe_power"]  # DRIVE holds the pose
         self._joints = joints
         self._player = player
+        self._activity = player.state[playback.ACTIVITY :]
         self._update_parts = (self.words, player.update, codes.HOST_LOST, codes.SETPOINTS_STOPPED)
         self._homing = homing.Homing(memory, joints)
         self._events = events
 
+    @micropython.viper
     def activity(self) -> int:
-        return codes.HOMING if self.words[_HOMING] else self._player.state[playback.ACTIVITY]
+        if ptr32(self.words)[_HOMING]:
+            return int(codes.HOMING)
+        return ptr32(self._activity)[0]
 
+    @micropython.viper
     def refusal(self) -> int:
         """Why a command may not move the robot now, or DONE if it may."""
-        if self.words[STATE] == codes.ARMED:
-            return codes.BUSY if self.words[_HOMING] else codes.DONE
-        return codes.FAULT_LATCHED if self.words[STATE] == codes.FAULT else codes.NOT_ARMED
+        words = ptr32(self.words)
+        if words[STATE] == int(codes.ARMED):
+            return int(codes.BUSY if words[_HOMING] else codes.DONE)
+        return int(codes.FAULT_LATCHED if words[STATE] == int(codes.FAULT) else codes.NOT_ARMED)
 
     @micropython.viper
     def arm(self, tethered: bool) -> int:
@@ -104,7 +110,8 @@ class Supervisor:
         if self._joints.power[joint] == DRIVE:
             self._joints.power[joint] = BRAKE
 
-    def play(self, slot: int, passes: int) -> None:
+    @micropython.viper
+    def play(self, slot: int, passes: int):
         self.expect_setpoints(False)
         self._player.start(slot, passes)
 
@@ -132,13 +139,18 @@ class Supervisor:
         if self.words[_HOST_TICKS_LEFT]:
             self.disarm()
 
-    def expect_setpoints(self, expected: bool) -> None:
-        """When a stream is replaced, its pushes end: no timeout would be left to stop them."""
-        if self.words[_SETPOINT_TICKS_LEFT] and not expected:
-            self._player.drop_corrections()
-            for joint in range(self._joints.number):
-                self._joints.demand_velocity[joint] = self._joints.demand_effort[joint] = 0
-        self.words[_SETPOINT_TICKS_LEFT] = self.words[SETPOINT_TIMEOUT_TICKS] if expected else 0
+    @micropython.viper
+    def expect_setpoints(self, expected: bool):
+        words = ptr32(self.words)
+        if words[_SETPOINT_TICKS_LEFT] and not expected:
+            self._end_pushes()
+        words[_SETPOINT_TICKS_LEFT] = words[SETPOINT_TIMEOUT_TICKS] if expected else 0
+
+    def _end_pushes(self) -> None:
+        """For a stream that is replaced: no timeout would be left to stop them."""
+        self._player.drop_corrections()
+        for joint in range(self._joints.number):
+            self._joints.demand_velocity[joint] = self._joints.demand_effort[joint] = 0
 
     @micropython.viper
     def update(self, elapsed_ticks: int):
@@ -147,7 +159,7 @@ class Supervisor:
         words = ptr32(view)
         counted = elapsed_ticks if elapsed_ticks < _LONGEST_PAUSE_TICKS else _LONGEST_PAUSE_TICKS
         if words[_HOST_TICKS_LEFT]:
-            words[_HOST_TICKS_LEFT] -= counted
+            words[_HOST_TICKS_LEFT] = words[_HOST_TICKS_LEFT] - counted
             if words[_HOST_TICKS_LEFT] <= 0:
                 self.trip(host_lost)
         if words[_SETPOINT_TICKS_LEFT]:

@@ -5,7 +5,7 @@ the host refills while it plays.
 """
 
 from torklet_protocol import codes
-from torklet_protocol.viper import const, micropython, ptr32
+from torklet_protocol.viper import const, micropython, new_bytes, ptr8, ptr32
 
 # One record a slot, followed by its columns.
 OFFSET_WORDS = const(0)
@@ -18,6 +18,22 @@ COLUMNS = const(6)
 COLUMNS_PER_JOINT = const(3)
 
 _LARGEST = const(1 << 28)
+_POSITION_AND_SLOPE = const(3)  # as in torklet_protocol.codes; the other kinds are fields
+
+
+@micropython.viper
+def _are_distinct(columns: ptr32, width: int, taken_fields: ptr8, joints: int) -> bool:
+    """Whether each column belongs to a joint, and sets no field that another one sets."""
+    for joint in range(joints):
+        taken_fields[joint] = 0
+    for column in range(width):
+        joint = columns[column] >> 2
+        kind = columns[column] & 3
+        fields = 0b11 if kind == _POSITION_AND_SLOPE else 1 << kind
+        if joint >= joints or taken_fields[joint] & fields:
+            return False
+        taken_fields[joint] |= fields
+    return True
 
 
 @micropython.viper
@@ -43,6 +59,7 @@ class Trajectories:
         self.slots = [records[at : at + size] for at in range(0, len(records), size)]
         self.pool = pool
         self._joints = joints
+        self._taken_fields = new_bytes(joints)
         self._rate_hz = rate_hz
         self._bundled = bundled  # the first slots came with the bundle, and are read-only
         self._lent_from = len(pool)  # from here on, the journal is writing
@@ -58,11 +75,9 @@ class Trajectories:
             and offset >= COLUMNS_PER_JOINT * self._joints  # past the row that a ramp starts from
             and 2 <= capacity <= (len(self.pool) - offset) // width
             and frames >= 2
+            and _are_distinct(columns, width, self._taken_fields, self._joints)
         ):
             return codes.OUT_OF_RANGE
-        for column in range(width):
-            if columns[column] >= self._joints * codes.COLUMN_KINDS:
-                return codes.OUT_OF_RANGE
         end = offset + capacity * width
         refusal = codes.BUSY if playing == index else self._clear(offset, end, playing)
         if refusal:
@@ -107,17 +122,18 @@ class Trajectories:
         _store(slot, self.pool, values, frames)
         return codes.DONE
 
+    @micropython.viper
     def readiness(self, index: int, passes: int) -> int:
         """Whether a slot can start to play."""
-        if index >= len(self.slots) or not self.slots[index][FRAMES]:
-            return codes.OUT_OF_RANGE
-        slot = self.slots[index]
-        if slot[FRAMES] <= slot[CAPACITY_FRAMES]:
-            return codes.DONE if slot[RECEIVED_FRAMES] == slot[FRAMES] else codes.INCOMPLETE
-        if passes != 1:
-            return codes.OUT_OF_RANGE
-        holds_start = 2 <= slot[RECEIVED_FRAMES] <= slot[CAPACITY_FRAMES]
-        return codes.DONE if holds_start else codes.INCOMPLETE
+        if index >= int(len(self.slots)):
+            return int(codes.OUT_OF_RANGE)
+        slot = ptr32(self.slots[index])
+        is_ring = slot[FRAMES] > slot[CAPACITY_FRAMES]
+        if not slot[FRAMES] or (is_ring and passes != 1):
+            return int(codes.OUT_OF_RANGE)
+        received = slot[RECEIVED_FRAMES]
+        is_ready = 2 <= received <= slot[CAPACITY_FRAMES] if is_ring else received == slot[FRAMES]
+        return int(codes.DONE if is_ready else codes.INCOMPLETE)
 
     def _clear(self, offset: int, end: int, playing: int) -> int:
         """Forget the uploads in a part of the pool, unless that part is needed."""

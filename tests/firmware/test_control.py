@@ -141,3 +141,10 @@ def test_a_ring_that_runs_dry_is_a_fault():
 
 def test_an_upload_may_not_lie_where_the_ramp_keeps_its_start():
     assert Rig(motor()).define(SLOPED, frames=2, offset_words=0) == codes.OUT_OF_RANGE
+
+
+@pytest.mark.parametrize("columns", [[0, 0], [3, 1], [0, 3], [2, 0, 2], [4]])
+def test_columns_that_clash_or_have_no_joint_are_refused(columns):
+    rig = Rig(motor())
+    assert rig.define(columns, frames=2) == codes.OUT_OF_RANGE
+    assert rig.define([2, 1, 0], frames=2) == rig.define([3, 2], frames=2) == codes.DONE

@@ -93,9 +93,9 @@ def use_to_the_limit(rig, dice):
         shake(rig, dice)
         rig.command(messages.CLEAR_FAULT)
         rig.arm()
-        columns = [dice.randrange(4 * count) for _ in range(3)]
+        columns = [4 * dice.randrange(count) + kind for kind in dice.choice([(0, 1, 2), (3, 2)])]
         rig.define(columns, frames=4, frame_rate_hz=dice.choice([1, rate_hz]))
-        rig.write(0, [extreme(dice) for _ in range(12)])
+        rig.write(0, [extreme(dice) for _ in range(4 * len(columns))])
         rig.command(messages.PLAY, slot=0, passes=dice.choice([0, 1, 65535]))
         rig.tick(3, elapsed_ticks=dice.choice([1, rate_hz]))
         shake(rig, dice)
