@@ -69,7 +69,7 @@ class Checks:
                 self._supervisor.stop_holding(joint)
 
     @micropython.viper
-    def keep_vigil(self):
+    def keep_vigil(self, is_new_turn: bool):
         """Also while disarmed, since a joint that holds its pose is still driven."""
         check_joints, imu_is_frozen = self._vigil_parts
         finding = int(check_joints())
@@ -78,7 +78,7 @@ class Checks:
             stalled = finding % int(vigil.FINDINGS) == int(vigil.STALLED)
             self._supervisor.trip(codes.JOINT_STALLED if stalled else codes.JOINT_RUNAWAY, joint)
             self._supervisor.stop_holding(joint)  # its sensor may be what has failed
-        if imu_is_frozen():
+        if is_new_turn and imu_is_frozen():
             self._supervisor.trip(codes.IMU_FROZEN)
 
     def forget_devices(self) -> None:

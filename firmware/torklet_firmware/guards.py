@@ -24,16 +24,15 @@ def joint_past_limit(record: ptr32, joint: int, position: ptr32, homed: ptr32, a
     while joint:
         joint -= 1
         record = ptr32(records + joint * _RECORD_BYTES)
-        if record[MARGIN] < 0:
-            continue
-        outside = position[joint] - record[UPPER]
-        if outside < 0:
-            outside = record[LOWER] - position[joint]
-            if outside < 0:
-                outside = 0
         if not homed[joint]:
             record[_ALLOWED] = _ANYWHERE
-        elif outside + record[MARGIN] < record[_ALLOWED] or not armed:
+            continue
+        at = position[joint]
+        if record[LOWER] <= at <= record[UPPER] or record[MARGIN] < 0:
+            record[_ALLOWED] = record[MARGIN]
+            continue
+        outside = at - record[UPPER] if at > record[UPPER] else record[LOWER] - at
+        if outside + record[MARGIN] < record[_ALLOWED] or not armed:
             record[_ALLOWED] = outside + record[MARGIN]
         elif outside > record[_ALLOWED] and culprit < 0:
             culprit = joint

@@ -55,9 +55,9 @@ def update(
         step = travel // rate_hz
         record[_REMAINDER] = travel - step * rate_hz
 
-        max_lag = record[MAX_LAG]
-        if max_lag >= 0:
+        if record[MAX_LAG] >= 0:
             # A wheel chases a moving target, which waits for it rather than store up turns.
+            max_lag = record[MAX_LAG]
             lag = target[joint] + step * ticks - position[joint]
             lag = ((lag + _HALF_SPAN) & _SPAN_MASK) - _HALF_SPAN
             if lag > max_lag:
@@ -68,26 +68,25 @@ def update(
             target_velocity[joint] = speed
             continue
 
-        # A joint that starts outside its range may stay there or come in, but go no farther out.
         last = target[joint]
         wanted = demand_position[joint]
-        if wanted >= last:
+        if wanted >= record[UPPER] or wanted <= record[LOWER]:
+            # One that starts outside its range may stay there or come in, but go no farther out.
             upper = record[UPPER] if homed[joint] else FARTHEST
-            if wanted >= upper:
+            lower = record[LOWER] if homed[joint] else -FARTHEST
+            if wanted >= last and wanted >= upper:
                 wanted = upper if upper > last else last
                 if speed > 0:
                     speed = 0
-        if wanted <= last:
-            lower = record[LOWER] if homed[joint] else -FARTHEST
-            if wanted <= lower:
+            if wanted <= last and wanted <= lower:
                 wanted = lower if lower < last else last
                 if speed < 0:
                     speed = 0
         target_velocity[joint] = speed
         demand_position[joint] = wanted + step  # carries on between sparse set-points
 
-        if wanted > last + max_step:
+        if wanted - last > max_step:
             wanted = last + max_step
-        elif wanted < last - max_step:
+        elif last - wanted > max_step:
             wanted = last - max_step
         target[joint] = wanted

@@ -45,7 +45,6 @@ class Outbox:
         self._encode_parts = (
             words,
             framing.encode,
-            framing.FIRST_CRC,
             self.frame,
             self._queue,
             self.crc_table,
@@ -62,7 +61,7 @@ class Outbox:
     @micropython.viper
     def finish(self, length: int, backlog_bytes: int) -> bool:
         """Queue `length` bytes of `frame`, unless more than `backlog_bytes` are waiting."""
-        view, encode, first_crc, frame, queue, table, escapes = self._encode_parts
+        view, encode, frame, queue, table, escapes = self._encode_parts
         words = ptr32(view)
         worst_bytes = 2 * (length + _CRC_AND_MARK_BYTES)
         queued = words[_QUEUED_BYTES]
@@ -72,9 +71,7 @@ class Outbox:
             self._compact()
         ptr8(frame)[1] = words[_SEQUENCE]
         words[_SEQUENCE] = (words[_SEQUENCE] + 1) & 0xFF
-        end = int(
-            encode(0, first_crc, frame, length, queue, words[_START] + queued, table, escapes)
-        )
+        end = int(encode(0, 0, frame, length, queue, words[_START] + queued, table, escapes))
         words[_QUEUED_BYTES] = end - words[_START]
         return True
 

@@ -52,20 +52,20 @@ def update(
             record[_INTEGRAL] = 0
             continue
 
-        error = ((target[joint] - position[joint] + _HALF_SPAN) & _SPAN_MASK) - _HALF_SPAN
+        error = ((target[joint] + _HALF_SPAN - position[joint]) & _SPAN_MASK) - _HALF_SPAN
         record[KP + _VALUE] = record[KI + _VALUE] = error
         speed = velocity[joint]
-        record[KV + _VALUE] = target_speed = target_velocity[joint]
-        record[KD + _VALUE] = target_speed - speed
+        record[KV + _VALUE] = target_velocity[joint]
+        record[KD + _VALUE] = record[KV + _VALUE] - speed
 
-        term = record
+        first_term = record
         terms_left = 4
-        while terms_left:
-            gain = term[GAIN]
+        while terms_left:  # `record` itself steps through them, since it has a register
+            gain = record[GAIN]
             if gain:
-                shift = term[SHIFT]
-                value = term[_VALUE]
-                if (value ^ value >> 31) >> _INPUT_BITS - shift:  # one test for both signs
+                value = record[_VALUE]
+                shift = record[SHIFT]
+                if ((value >> _INPUT_BITS - shift) + 1) >> 1:  # one test for both signs
                     while value > _MAX_INPUT >> shift or value < -_MAX_INPUT >> shift:
                         if gain > MAX_GAIN >> 1:
                             value = (_MAX_INPUT if value > 0 else -_MAX_INPUT) >> shift
@@ -73,11 +73,12 @@ def update(
                             gain <<= 1
                             shift -= 1
                 value <<= shift
-                term[_VALUE] = (value >> 15) * gain + (((value & 0x7FFF) * gain + 0x4000) >> 15)
+                record[_VALUE] = (value >> 15) * gain + (((value & 0x7FFF) * gain + 0x4000) >> 15)
             else:
-                term[_VALUE] = 0
-            term = ptr32(uint(term) + 4 * _TERM)
+                record[_VALUE] = 0
+            record = ptr32(uint(record) + 4 * _TERM)
             terms_left -= 1
+        record = first_term
         total = (record[_INTEGRAL] >> INTEGRAL_BITS) + feedforward[joint]
         total += record[KP + _VALUE] + record[KD + _VALUE] + record[KV + _VALUE]
         growth = record[KI + _VALUE]
@@ -101,9 +102,7 @@ def update(
         integral = 0
         if record[KI + GAIN]:
             integral = record[_INTEGRAL] + growth
-            limit = record[MAX_EFFORT] << INTEGRAL_BITS
-            if integral > limit:
-                integral = limit
-            elif integral < -limit:
-                integral = -limit
+            if (integral ^ integral >> 31) >> INTEGRAL_BITS >= record[MAX_EFFORT]:  # either sign
+                limit = record[MAX_EFFORT] << INTEGRAL_BITS
+                integral = limit if integral > 0 else -limit
         record[_INTEGRAL] = integral

@@ -96,33 +96,43 @@ def _advance(state: ptr32, rate_hz: int, elapsed_ticks: int) -> int:
 
 
 @micropython.viper
-def _blend(state: ptr32, column: int, pool: ptr32, position: ptr32, velocity: ptr32, effort: ptr32):
-    """Turn the columns from `column` on into demands."""
+def _blend(
+    column: int,
+    change: int,
+    state: ptr32,
+    pool: ptr32,
+    position: ptr32,
+    velocity: ptr32,
+    effort: ptr32,
+):
+    """Turn the columns into demands. `column` and `change` come in as 0, to get the registers."""
     fraction = state[_FRACTION]
     pace = state[_PACE]
-    max_change = 0x3FFFFFFF // state[_PACE_HZ]
+    pace_hz = state[_PACE_HZ]
+    is_eased = pace < _ONE
+    max_change = 0x3FFFFFFF // pace_hz
     columns = ptr32(uint(state) + 4 * COLUMNS)
     row = ptr32(uint(pool) + 4 * state[_ROW])
     next_row = ptr32(uint(pool) + 4 * state[_NEXT_ROW])
-    while column < state[_WIDTH]:
+    column = state[_WIDTH]
+    while column:
+        column -= 1
         joint = columns[column] >> 2
-        kind = columns[column] & 3
-        value = row[column]
-        change = next_row[column] - value
-        column += 1
-        value += (change >> 15) * fraction + (((change & 0x7FFF) * fraction + 0x4000) >> 15)
-        if kind == _POSITION_AND_SLOPE:
+        change = next_row[column] - row[column]
+        value = (change >> 15) * fraction + (((change & 0x7FFF) * fraction + 0x4000) >> 15)
+        value += row[column]
+        if columns[column] & 3 == _POSITION_AND_SLOPE:
             position[joint] = value
-            if pace < _ONE:
+            if is_eased:
                 change = (change >> 15) * pace + ((change & 0x7FFF) * pace >> 15)
             if change > max_change:
                 change = max_change
             elif change < -max_change:
                 change = -max_change
-            velocity[joint] = change * state[_PACE_HZ] >> 4
-        elif kind == _VELOCITY:
+            velocity[joint] = change * pace_hz >> 4
+        elif columns[column] & 3 == _VELOCITY:
             velocity[joint] = value
-        elif kind == _FEEDFORWARD:
+        elif columns[column] & 3 == _FEEDFORWARD:
             effort[joint] = value
         else:
             position[joint] = value
@@ -205,7 +215,7 @@ class Player:
         if state[ACTIVITY] == _PLAYING:
             outcome = int(advance(view, rate_hz, elapsed_ticks))
         elif state[_PHASE] + elapsed_ticks < state[_RAMP_TICKS]:
-            state[_PHASE] += elapsed_ticks
+            state[_PHASE] = state[_PHASE] + elapsed_ticks
             ease(view, rate_hz)
         else:
             state[ACTIVITY] = _PLAYING
@@ -216,7 +226,7 @@ class Player:
             return STARVED
         if state[CORRECTED]:
             self._corrections.begin(self._columns, state[_WIDTH])
-        blend(view, 0, pool, position, velocity, effort)
+        blend(0, 0, view, pool, position, velocity, effort)
         if state[CORRECTED]:
             self._corrections.finish(self._columns, state[_WIDTH])
         if outcome == ENDED:

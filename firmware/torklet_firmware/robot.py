@@ -226,11 +226,10 @@ class Robot:
             supervise(elapsed_ticks)
         if int(blind_joint) >= 0:
             self._checks.brake_blind_joints()
-        wait = ptr32(turns)  # its first word counts down from its second
-        wait[0] -= 1
+        wait = ptr32(turns)  # the vigil winds it up again
+        wait[0] = wait[0] - 1
         if wait[0] <= 0:
-            wait[0] = wait[1]
-            self._checks.keep_vigil()
+            self._checks.keep_vigil(wait[0] == 0)
 
         update_limits, bounds, update_pd, gains, actuators, joints, rate_hz = self._drive_parts
         power, homed, position, velocity, effort = self._joint_state

@@ -2,7 +2,7 @@
 
 from torklet_firmware import deadline
 from torklet_protocol import codes, messages
-from torklet_protocol.viper import const, micropython, new_words, ptr8, ptr32, uint
+from torklet_protocol.viper import as_bytes, const, micropython, new_words, ptr8, ptr32, uint
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,18 +29,22 @@ _HEADER_BYTES = const(2)  # as in torklet_protocol.framing
 
 
 @micropython.viper
-def _sample(channel: ptr32, frame: ptr8, words: ptr32, message: int):
-    """Fill the frame from the channels' records, up to one of no width."""
+def _sample(
+    channel: ptr32, frame: ptr8, words: ptr32, value: ptr32, value_bytes: ptr8, message: int
+):
+    """Fill the frame from the channels' records, up to one of no width.
+
+    `value` and `value_bytes` are the same word, which splits it quicker than shifts would.
+    """
     frame[0] = message
     frame = ptr8(uint(frame) + _HEADER_BYTES)
     while channel[WIDTH_BYTES]:
-        value = words[channel[ADDRESS]] >> channel[SHIFT]
-        # A byte too many does no harm: the next channel overwrites it.
-        frame[0] = value & 0xFF
-        frame[1] = (value >> 8) & 0xFF
-        if channel[WIDTH_BYTES] > 2:
-            frame[2] = (value >> 16) & 0xFF
-            frame[3] = (value >> 24) & 0xFF
+        value[0] = words[channel[ADDRESS]] >> channel[SHIFT]
+        # Bytes too many do no harm: the next channel or the CRC overwrites them.
+        frame[0] = value_bytes[0]
+        frame[1] = value_bytes[1]
+        frame[2] = value_bytes[2]
+        frame[3] = value_bytes[3]
         frame = ptr8(uint(frame) + channel[WIDTH_BYTES])
         channel = ptr32(uint(channel) + 4 * RECORD)
 
@@ -56,12 +60,15 @@ class Telemetry:
         for field in range(_FIXED_CHANNELS):
             sent[field * RECORD + WIDTH_BYTES] = outbox.layouts[messages.TELEMETRY][field]
         self._chosen = sent[_FIXED_CHANNELS * RECORD :]  # records, in the host's order
+        value = new_words(1)
         self._parts = (
             _sample,
             outbox.finish,
             outbox.frame,
             memory.words,
             sent,
+            value,
+            as_bytes(value),
             messages.TELEMETRY,
             self._worst_tick,
         )
@@ -97,14 +104,14 @@ class Telemetry:
         words = ptr32(self._words)
         if not words[_PERIOD_TICKS]:
             return
-        words[_WAIT_TICKS] -= elapsed_ticks
+        words[_WAIT_TICKS] = words[_WAIT_TICKS] - elapsed_ticks
         if words[_WAIT_TICKS] > 0:
             return
         words[_WAIT_TICKS] = (words[_WAIT_TICKS] - 1) % words[_PERIOD_TICKS] + 1  # keeps its phase
 
-        sample, finish, frame, memory, channels, message, worst_tick = self._parts
-        sample(channels, frame, memory, message)
+        sample, finish, frame, memory, channels, value, value_bytes, message, worst = self._parts
+        sample(channels, frame, memory, value, value_bytes, message)
         if finish(words[_FRAME_BYTES], words[BACKLOG_BYTES]):
-            ptr32(worst_tick)[0] = 0
+            ptr32(worst)[0] = 0
         else:
             words[DROPPED_FRAMES] = (words[DROPPED_FRAMES] + 1) & 0xFFFF

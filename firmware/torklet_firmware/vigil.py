@@ -2,7 +2,7 @@
 
 A joint is straining while it is far from its target, pushed as hard as it may be, or pushed much
 harder than at its last count. A sound one then gains ground, or at least slows down if it was going
-the other way. These checks take their turn about every 10 ms.
+the other way. These checks take their turn about every 10 ms, a few joints in each tick.
 """
 
 from torklet_protocol.viper import const, micropython, ptr32, uint
@@ -33,7 +33,7 @@ RECORD = const(17)
 _RECORD_BYTES = const(4 * RECORD)
 
 # For all of them.
-WAIT_TICKS = const(0)
+WAIT_TICKS = const(0)  # until the turn; from 0 downwards, the group of joints that is due
 PERIOD_TICKS = const(1)
 FROZEN_TURNS = const(2)  # 0 with no IMU to watch
 _IMU_DIGEST = const(3)
@@ -44,6 +44,7 @@ STALLED = const(1)
 RUNNING_AWAY = const(2)
 FINDINGS = const(4)
 
+_GROUP_JOINTS = const(3)  # or more, if a turn has too few ticks
 _HALF_SPAN = const(1 << 29)
 _SPAN_MASK = const(0x3FFFFFFF)
 
@@ -64,20 +65,21 @@ def _find_strain(
         joint -= 1
         record = ptr32(records + joint * _RECORD_BYTES)
         strain = 0
-        error = ((target[joint] - position[joint] + _HALF_SPAN) & _SPAN_MASK) - _HALF_SPAN
-        is_far = error > record[MAX_ERROR] or error < -record[MAX_ERROR]
+        error = ((target[joint] + _HALF_SPAN - position[joint]) & _SPAN_MASK) - _HALF_SPAN
         # With no stiffness, nothing says that it should be at its target.
-        if is_far and (record[FOLLOWS_ITSELF] or gains[record[KP_ADDRESS]]):
+        if (error > record[MAX_ERROR] or error < -record[MAX_ERROR]) and (
+            record[FOLLOWS_ITSELF] or gains[record[KP_ADDRESS]]
+        ):
             slip = velocity[joint] - target_velocity[joint]
             half = target_velocity[joint] >> 1
             if (slip if slip > 0 else -slip) >= (half if half > 0 else -half):
                 strain = error  # else it keeps pace, at whatever distance
         limit = gains[record[LIMIT_ADDRESS]]
-        if not strain and limit and (effort[joint] >= limit or effort[joint] <= -limit):
-            strain = effort[joint]
+        push = effort[joint]
+        if (push >= limit or push <= -limit) and limit and not strain:
+            strain = push
         breakaway = record[BREAKAWAY]
         if breakaway:
-            push = effort[joint]
             added = push - record[_REST_EFFORT]
             if position[joint] != record[_REST_POSITION]:
                 record[_REST_POSITION] = position[joint]
@@ -96,9 +98,9 @@ def _judge(
 ) -> int:
     """A finding, as joint * FINDINGS + its kind, or 0."""
     records = uint(record)
-    for joint in range(joints):  # upwards, so that the first of several findings is reported
+    for joint in range(joints):  # upwards, so that a group reports the first of its findings
         record = ptr32(records + joint * _RECORD_BYTES)
-        record[_TREND] += (velocity[joint] - record[_TREND]) >> 2
+        record[_TREND] = ((velocity[joint] - record[_TREND]) >> 2) + record[_TREND]
         direction = record[_STRAIN]
         if not (direction and record[MAX_ERROR] and power[joint] > 0 and homed[joint]):
             record[_DIRECTION] = 0
@@ -136,29 +138,42 @@ def _judge(
 
 class Vigil:
     def __init__(self, memory: "Memory", joints: "Joints") -> None:
-        self._words = memory["vigil"]
-        self._imu = memory["imu_raw"] if self._words[FROZEN_TURNS] else self._words
-        self._parts = (
-            memory["vigil_joints"],
-            memory["pd"],
+        self._words = words = memory["vigil"]
+        self._imu = memory["imu_raw"] if words[FROZEN_TURNS] else words
+        size = max(_GROUP_JOINTS, -(-joints.number // words[PERIOD_TICKS]))
+        vectors = (
             joints.power,
             joints.homed,
-            joints.number,
-        )
-        self._vectors = (
             joints.position,
             joints.velocity,
             joints.target,
             joints.target_velocity,
             joints.effort,
         )
+        groups = [
+            (
+                min(size, joints.number - first),
+                memory["vigil_joints"][first * RECORD :],
+                tuple(vector[first:] for vector in vectors),
+            )
+            for first in range(0, joints.number or 1, size)
+        ]
+        self._parts = (words, _find_strain, _judge, memory["pd"], groups, len(groups) - 1, size)
 
     @micropython.viper
     def check_joints(self) -> int:
-        records, gains, power, homed, joints = self._parts
-        position, velocity, target, target_velocity, effort = self._vectors
-        _find_strain(records, joints, gains, position, velocity, target, target_velocity, effort)
-        return int(_judge(records, power, homed, position, velocity, joints))
+        """Those of the group that is due."""
+        view, find_strain, judge, gains, groups, last_group, size = self._parts
+        words = ptr32(view)
+        group = -words[WAIT_TICKS]
+        if group >= int(last_group):  # beyond it, if an exception cut its tick short
+            group = int(last_group)
+            words[WAIT_TICKS] = words[PERIOD_TICKS] - group
+        joints, records, vectors = groups[group]
+        power, homed, position, velocity, target, target_velocity, effort = vectors
+        find_strain(records, joints, gains, position, velocity, target, target_velocity, effort)
+        finding = int(judge(records, power, homed, position, velocity, joints))
+        return finding + group * int(size) * FINDINGS if finding else 0
 
     @micropython.viper
     def imu_is_frozen(self) -> bool:
@@ -167,9 +182,8 @@ class Vigil:
         if not words[FROZEN_TURNS]:
             return False
         samples = ptr32(self._imu)
-        digest = 0
-        for axis in range(6):
-            digest = (digest * 31 + samples[axis]) & 0xFFFFFF
+        digest = (samples[0] * 7 + samples[1]) * 7 + samples[2]
+        digest = ((digest * 7 + samples[3]) * 7 + samples[4]) * 7 + samples[5]
         if digest != words[_IMU_DIGEST]:
             words[_IMU_DIGEST] = digest
             words[_SAME_TURNS] = 0

@@ -19,7 +19,6 @@ HEADER_BYTES = const(2)
 CRC_BYTES = const(4)
 OVERHEAD_BYTES = const(HEADER_BYTES + CRC_BYTES + 2)
 SPARE_BYTES = const(CRC_BYTES + 1)  # what `encode` writes after a frame
-FIRST_CRC = const(-1)
 
 # A decoder's state.
 FRAME_BYTES = const(0)  # header and payload of the good frame that just ended, or 0
@@ -29,6 +28,7 @@ _XOR = const(3)
 _CRC = const(4)
 DECODER_WORDS = const(5)
 
+_FIRST_CRC = const(-1)
 _GOOD_CRC = const(-0x2144DF1D)  # what any frame leaves in the register, its own CRC included
 
 
@@ -52,12 +52,13 @@ def escape_table() -> memoryview:
 
 @micropython.viper
 def encode(
-    index: int, crc: int, frame: ptr8, end: int, wire: ptr8, at: int, table: ptr32, escapes: ptr8
+    index: int, byte: int, frame: ptr8, end: int, wire: ptr8, at: int, table: ptr32, escapes: ptr8
 ) -> int:
     """Write `frame[:end]` and its CRC to `wire` at `at`, and return where they end.
 
-    `index` is 0 and `crc` is FIRST_CRC: they are arguments in order to get the registers.
+    `index` and `byte` are 0: they are arguments in order to get the registers.
     """
+    crc = _FIRST_CRC
     wire[at] = START
     at += 1
     shifted = ptr8(uint(wire) + at)  # moves on with each escape, so that one index serves both
@@ -67,7 +68,8 @@ def encode(
         byte = frame[index]
         while not escapes[byte]:
             shifted[index] = byte
-            crc = ((crc >> 8) & 0xFFFFFF) ^ table[(byte ^ crc) & 0xFF]
+            byte = (crc ^ byte) & 0xFF
+            crc = ((crc >> 8) & 0xFFFFFF) ^ table[byte]
             index += 1
             byte = frame[index]
         if index < end:
@@ -75,7 +77,8 @@ def encode(
             at += 1
             shifted = ptr8(uint(wire) + at)
             shifted[index] = byte ^ ESCAPE_XOR
-            crc = ((crc >> 8) & 0xFFFFFF) ^ table[(byte ^ crc) & 0xFF]
+            byte = (crc ^ byte) & 0xFF
+            crc = ((crc >> 8) & 0xFFFFFF) ^ table[byte]
             index += 1
         elif has_crc:
             shifted[index] = END
@@ -105,7 +108,7 @@ def decode(
             if filled >= 0:
                 damaged = 1
             filled = 0
-            crc = FIRST_CRC
+            crc = _FIRST_CRC
             state[_XOR] = 0
         elif filled < 0:
             pass

@@ -15,6 +15,7 @@ Viper does not optimise, so the kernels that run every tick are shaped for it:
   comes in as their number and counts down.
 - `record[FIELD]` is one instruction, and `records[at + FIELD]` six. So a kernel moves its pointer,
   with `ptr32(uint(pointer) + bytes)`: only forwards, and no farther than the array's end.
+- `record[FIELD] += 1` takes the slow way too, so the hottest code spells it out.
 - Every attribute is a look-up, and a single global name makes each call set up an exception
   handler. So a method unpacks what it needs, kernels included, from a tuple made at boot.
 """

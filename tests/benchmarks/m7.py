@@ -56,7 +56,7 @@ def tick_counts(joints, stretch_ticks=_STRETCH_TICKS):
         if not any(0 <= tick - start < stretch_ticks for start in _STRETCHES):
             robot.tick(1)
             continue
-        robot.memory["vigil"][vigil.WAIT_TICKS] = 0  # its turn may fall on any stage of the filter
+        robot.memory["vigil"][vigil.WAIT_TICKS] = 1  # its turn may fall on any stage of the filter
         emulator.executed.clear()
         emulator.charged.clear()
         with emulator.running():

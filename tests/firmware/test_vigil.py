@@ -5,8 +5,13 @@ from array import array
 
 import pytest
 
+from tests.firmware.rig import Rig, steps
+from tests.support.bundles import motor
 from tests.support.range_check import range_checked
 from tests.twins.vigil import Vigil
+from torklet_firmware import supervisor
+from torklet_firmware.vigil import WAIT_TICKS
+from torklet_protocol import codes
 from torklet_protocol.viper import new_words
 
 SPAN = 1 << 30
@@ -71,3 +76,28 @@ def test_extreme_readings_stay_in_range(vigil):
             readings = [rng.choice(edges) for edges in (places, speeds, places, speeds)]
             seen.add(turn(*readings, rng.choice([-LIMIT, 0, LIMIT])))
     assert seen == set(FINDINGS)
+
+
+@pytest.mark.parametrize(("rate_hz", "jammed"), [(1000, 0), (1000, 7), (1000, 15), (200, 8)])
+def test_each_of_many_joints_stalls_on_time_and_is_named(rate_hz, jammed):
+    """They take their turns in groups. No encoder moves, and only one joint is asked to."""
+    rig = Rig(*(motor(index, stall_s=0.2) for index in range(16)), rate_hz=rate_hz)
+    rig.arm()
+    rig.joints.hold(jammed, steps(1.0))
+    words = rig.robot.supervisor.words
+    rig.tick(round(0.195 * rate_hz))
+    assert words[supervisor.FAULT] == 0
+    rig.tick(round(0.025 * rate_hz))
+    assert (words[supervisor.FAULT], words[supervisor.FAULT_SUBJECT]) == (
+        codes.JOINT_STALLED,
+        jammed,
+    )
+
+
+def test_the_turns_go_on_after_a_tick_that_missed_its_own():
+    rig = Rig(motor(stall_s=0.2))
+    rig.robot.memory["vigil"][WAIT_TICKS] = 0
+    rig.arm()
+    rig.joints.hold(0, steps(1.0))
+    rig.tick(220)
+    assert rig.fault == codes.JOINT_STALLED

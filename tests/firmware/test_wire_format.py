@@ -51,7 +51,7 @@ def board_encode(frame):
     data = new_bytes(2 * len(frame) + 10)
     roomy = memoryview(bytearray(frame) + bytes(framing.SPARE_BYTES))
     tables = (TABLE, framing.escape_table())
-    end = framing.encode(0, framing.FIRST_CRC, roomy, len(frame), memoryview(data), 0, *tables)
+    end = framing.encode(0, 0, roomy, len(frame), memoryview(data), 0, *tables)
     return bytes(data[:end])
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from tests.benchmarks import m7
 
-# What the kernels come to, with 1 % to spare: executed, and charged for calls into the runtime.
-CEILINGS = {3: (18_700, 12_250), 12: (37_500, 12_350)}
+# What the kernels come to, within 1 %: executed, and charged for calls into the runtime.
+CEILINGS = {3: (16_000, 12_050), 12: (29_550, 12_150)}
 JOINTS = [3, pytest.param(12, marks=pytest.mark.slow)]
 
 

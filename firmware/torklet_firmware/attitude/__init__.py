@@ -86,12 +86,15 @@ class Attitude:
             self._averages,
             quaternion if self._has_compass else None,
         )
+        self._kernels = (to_body, gyro_turn, compose, gather, self._correct)
+        self._heading_parts = (compose_yaw, self._heading, collect, self._compass, self._matrix)
 
     @micropython.viper
     def update(self, samples: int):
         """Take the sample in `raw`, which comes `samples` periods (1 or more) after the last."""
         readings, raw, body, levelled, turn, means, headed = self._parts
-        flags = int(to_body(readings, raw, body))
+        to_body, gyro_turn, compose, gather, correct = self._kernels
+        flags = int(to_body(readings, 0, raw, body))
         if flags & _UNSTARTED:
             self._start(flags & _HAS_FORCE)
         else:
@@ -102,14 +105,19 @@ class Attitude:
         if flags & _HAS_FORCE:
             stage = int(gather(means, levelled, readings, body, samples))
             if stage:
-                self._correct(stage)
+                correct(stage)
         if headed:
+            compose_yaw, heading, collect, field, matrix = self._heading_parts
             if flags & _HAS_FORCE and flags & _HAS_FIELD:
-                collect(self._compass, self._matrix, body)
+                collect(field, matrix, body)
                 if flags & _UNSTARTED:
-                    measure(self._compass, 0)
-                    set_turn(self._heading, 2, steer(self._compass))
-            compose_yaw(headed, self._heading, levelled)
+                    self._find_north()
+            compose_yaw(headed, heading, levelled)
+
+    @micropython.viper
+    def _find_north(self):
+        measure(self._compass, 0)
+        set_turn(self._heading, 2, steer(self._compass))
 
     @micropython.viper
     def _start(self, has_force: int):

@@ -4,7 +4,7 @@ The corrections work from these averages, one stage a sample, so no sample pays 
 Times, here and in the stages, are seconds in Q14.
 """
 
-from torklet_protocol.viper import const, micropython, ptr32
+from torklet_protocol.viper import const, micropython, ptr32, uint
 
 from .geometry import length
 
@@ -61,25 +61,25 @@ def gather(block: ptr32, attitude: ptr32, rate: ptr32, body: ptr32, samples: int
     block[MATRIX + 6] = zx = (x * z - w * y + 0x4000) >> 15
     block[MATRIX + 7] = zy = (y * z + w * x + 0x4000) >> 15
     block[MATRIX + 8] = zz = 0x4000 - ((x * x + y * y + 0x4000) >> 15)
-    block[_SUMS + ROWS] += xx << 6
-    block[_SUMS + ROWS + 1] += xy << 6
-    block[_SUMS + ROWS + 2] += xz << 6
-    block[_SUMS + ROWS + 3] += yx << 6
-    block[_SUMS + ROWS + 4] += yy << 6
-    block[_SUMS + ROWS + 5] += yz << 6
+    block[_SUMS + ROWS] = (xx << 6) + block[_SUMS + ROWS]
+    block[_SUMS + ROWS + 1] = (xy << 6) + block[_SUMS + ROWS + 1]
+    block[_SUMS + ROWS + 2] = (xz << 6) + block[_SUMS + ROWS + 2]
+    block[_SUMS + ROWS + 3] = (yx << 6) + block[_SUMS + ROWS + 3]
+    block[_SUMS + ROWS + 4] = (yy << 6) + block[_SUMS + ROWS + 4]
+    block[_SUMS + ROWS + 5] = (yz << 6) + block[_SUMS + ROWS + 5]
 
     x = body[3]
     y = body[4]
     z = body[5]
-    block[_SUMS + GRAVITY] += (xx * x + xy * y + xz * z) >> 8
-    block[_SUMS + GRAVITY + 1] += (yx * x + yy * y + yz * z) >> 8
-    block[_SUMS + GRAVITY + 2] += (zx * x + zy * y + zz * z) >> 8
-    block[_SUMS + _FORCE] += x << 6
-    block[_SUMS + _FORCE + 1] += y << 6
-    block[_SUMS + _FORCE + 2] += z << 6
-    block[_SUMS + RATE] += (rate[0] + 32) >> 6
-    block[_SUMS + RATE + 1] += (rate[1] + 32) >> 6
-    block[_SUMS + RATE + 2] += (rate[2] + 32) >> 6
+    block[_SUMS + GRAVITY] = ((xx * x + xy * y + xz * z) >> 8) + block[_SUMS + GRAVITY]
+    block[_SUMS + GRAVITY + 1] = ((yx * x + yy * y + yz * z) >> 8) + block[_SUMS + GRAVITY + 1]
+    block[_SUMS + GRAVITY + 2] = ((zx * x + zy * y + zz * z) >> 8) + block[_SUMS + GRAVITY + 2]
+    block[_SUMS + _FORCE] = (x << 6) + block[_SUMS + _FORCE]
+    block[_SUMS + _FORCE + 1] = (y << 6) + block[_SUMS + _FORCE + 1]
+    block[_SUMS + _FORCE + 2] = (z << 6) + block[_SUMS + _FORCE + 2]
+    block[_SUMS + RATE] = ((rate[0] + 32) >> 6) + block[_SUMS + RATE]
+    block[_SUMS + RATE + 1] = ((rate[1] + 32) >> 6) + block[_SUMS + RATE + 1]
+    block[_SUMS + RATE + 2] = ((rate[2] + 32) >> 6) + block[_SUMS + RATE + 2]
 
     if not block[_MOVED]:
         x = (x << 2) - (block[VALUES + _FORCE] >> 10)
@@ -98,9 +98,9 @@ def gather(block: ptr32, attitude: ptr32, rate: ptr32, body: ptr32, samples: int
         ):
             block[_MOVED] = 1
 
-    block[_WORLD_COUNT] += 1
-    block[_BODY_COUNT] += 1
-    block[_ELAPSED] += samples if samples < 0x7FFF else 0x7FFF
+    block[_WORLD_COUNT] = block[_WORLD_COUNT] + 1
+    block[_BODY_COUNT] = block[_BODY_COUNT] + 1
+    block[_ELAPSED] = block[_ELAPSED] + (samples if samples < 0x7FFF else 0x7FFF)
     stage = block[_STAGE]
     if stage == STAGES:
         stage = 0
@@ -163,16 +163,19 @@ def low_pass(block: ptr32, world: bool, count: int):
     if gain > 0x4000 and not young:
         gain = 0x4000  # keeps a long cycle stable
     half = count >> 1
-    for channel in range(0 if world else RATE, RATE if world else _CHANNELS):
-        value = block[VALUES + channel]
-        step = ((block[_SUMS + channel] + half) // count << 6) - value
-        block[_SUMS + channel] = 0
+    channels_left = RATE if world else _CHANNELS - RATE
+    if not world:
+        block = ptr32(uint(block) + 4 * RATE)
+    while channels_left:
+        channels_left -= 1
+        step = ((block[_SUMS] + half) // count << 6) - block[VALUES]
+        block[_SUMS] = 0
         if not young:
-            slope = block[SLOPES + channel]
-            step -= slope
-            step = slope + (step >> 14) * gain + ((step & 0x3FFF) * gain >> 14)
-            block[SLOPES + channel] = step
-        block[VALUES + channel] = value + (step >> 15) * gain + ((step & 0x7FFF) * gain >> 15)
+            step -= block[SLOPES]
+            step = (step >> 14) * gain + ((step & 0x3FFF) * gain >> 14) + block[SLOPES]
+            block[SLOPES] = step
+        block[VALUES] = (step >> 15) * gain + ((step & 0x7FFF) * gain >> 15) + block[VALUES]
+        block = ptr32(uint(block) + 4)
 
 
 @micropython.viper

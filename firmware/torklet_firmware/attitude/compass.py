@@ -42,10 +42,10 @@ def collect(block: ptr32, matrix: ptr32, body: ptr32):
     x = body[6]
     y = body[7]
     z = body[8]
-    block[_SUM] += (matrix[0] * x + matrix[1] * y + matrix[2] * z) >> 8
-    block[_SUM + 1] += (matrix[3] * x + matrix[4] * y + matrix[5] * z) >> 8
-    block[_SUM + 2] += (matrix[6] * x + matrix[7] * y + matrix[8] * z) >> 8
-    block[_COUNT] += 1
+    block[_SUM] = ((matrix[0] * x + matrix[1] * y + matrix[2] * z) >> 8) + block[_SUM]
+    block[_SUM + 1] = ((matrix[3] * x + matrix[4] * y + matrix[5] * z) >> 8) + block[_SUM + 1]
+    block[_SUM + 2] = ((matrix[6] * x + matrix[7] * y + matrix[8] * z) >> 8) + block[_SUM + 2]
+    block[_COUNT] = block[_COUNT] + 1
 
 
 @micropython.viper

@@ -22,8 +22,12 @@ _SERIES_LIMIT = const(1 << 27)  # a half angle of 0.25 rad
 
 
 @micropython.viper
-def to_body(block: ptr32, raw: ptr32, body: ptr32) -> int:
-    """Calibrate and turn the readings into the body frame. Returns the flags above."""
+def to_body(row: ptr32, axis: int, raw: ptr32, body: ptr32) -> int:
+    """Calibrate and turn the readings into the body frame. Returns the flags above.
+
+    `row` comes in as the block, and `axis` as 0.
+    """
+    block = ptr32(row)
     flags = 0 if block[_STARTED] else _UNSTARTED
     if raw[3] | raw[4] | raw[5]:
         flags |= _HAS_FORCE
@@ -36,24 +40,22 @@ def to_body(block: ptr32, raw: ptr32, body: ptr32) -> int:
             axes = 9
 
     row = ptr32(uint(block) + 4 * CALIBRATION)
-    axis = 0
+    gain = block[RATE_GAIN]
     while axis < axes:
         x = raw[axis]
         y = raw[axis + 1]
         z = raw[axis + 2]
-        axes_left = 3
-        while axes_left:
+        is_gyro = axis == 0
+        next_sensor = axis + 3
+        while axis < next_sensor:
             value = row[0] * x + row[1] * y + row[2] * z + row[3]
-            if axis < 3:  # integration needs the fraction, and what lies beyond 16 bits
-                gain = block[RATE_GAIN]
+            if is_gyro:  # integration needs the fraction, and what lies beyond 16 bits
                 block[RATE + axis] = (value >> 15) * gain + ((value & 0x7FFF) * gain >> 15)
-            value = (value + 0x2000) >> 14
-            if (value + 32768) >> 16:
-                value = 32767 if value > 0 else -32768
-            body[axis] = value
+            body[axis] = (value + 0x2000) >> 14
+            if (body[axis] + 32768) >> 16:
+                body[axis] = 32767 if value > 0 else -32768
             row = ptr32(uint(row) + 4 * 4)
             axis += 1
-            axes_left -= 1
     return flags
 
 

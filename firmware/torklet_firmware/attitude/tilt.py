@@ -44,8 +44,9 @@ def level(gravity: ptr32, slope: ptr32, turn: ptr32):
         size = int(length(turn[0], turn[1], turn[2]))
         scale = (size >> 15) + 1
         inverse = (1 << 29) // (size // scale)
-        for part in range(3):
-            turn[part] = turn[part] // scale * inverse + turn[part] % scale * inverse // scale
+        for index in range(3):
+            part = turn[index]
+            turn[index] = part // scale * inverse + part % scale * inverse // scale
     gravity[0] = 0
     gravity[1] = 0
     gravity[2] = norm

@@ -26,7 +26,11 @@ def add_vigil(image: Image, settings: Settings) -> None:
     if settings.imu and settings.safety.watch_imu:
         sample_s = settings.period_ticks(settings.imu) / settings.rate_hz
         frozen_s = max(_FROZEN_S, _FROZEN_SAMPLES * sample_s)
-    words = {vigil.PERIOD_TICKS: period_ticks, vigil.FROZEN_TURNS: math.ceil(frozen_s / turn_s)}
+    words = {
+        vigil.WAIT_TICKS: 1,
+        vigil.PERIOD_TICKS: period_ticks,
+        vigil.FROZEN_TURNS: math.ceil(frozen_s / turn_s),
+    }
     image.add("vigil", record(vigil.WORDS, words))
     records = (
         _joint_record(index, joint, settings, turn_s)
