@@ -15,7 +15,7 @@ from torklet_robots.foldbot import study
 from torklet_robots.foldbot.metrics import measure
 from torklet_sim.physics import Physics
 
-BEST, BUILT, EQUAL = (0.035, 0.06), (0.04, 0.055), (0.05, 0.05)
+BEST, BUILT, EQUAL = (0.025, 0.04), (0.04, 0.055), (0.05, 0.05)
 
 Hop = namedtuple("Hop", "lift_m gap_m")
 
