@@ -41,6 +41,15 @@ class Link:
         self._frame = new_bytes(messages.MAX_COMMAND_BYTES + framing.OVERHEAD_BYTES - 2)
         self._fields = new_words(8)
         self._repeated = new_words(messages.MAX_COMMAND_BYTES)
+        self._answer_parts = (
+            self._credit,
+            commands.queries.get,
+            commands.actions.get,
+            self._fields,
+            self._repeated,
+            outbox.fields,
+            outbox.send,
+        )
         self._last_command = -1
         self._last_result = codes.DONE
 
@@ -106,14 +115,14 @@ class Link:
 
     @micropython.viper
     def _answer(self, message: int, request: int, count: int):
-        outbox, commands = self._outbox, self._commands
-        credit = ptr32(self._credit)
+        view, find_query, find_action, fields, repeated, answer, send = self._answer_parts
+        credit = ptr32(view)
         if credit[0] < _ANSWER_CREDIT_BYTES:
             credit[0] = _ANSWER_CREDIT_BYTES
-        query = commands.queries.get(message)
+        query = find_query(message)
         if query and count >= 0:
             self._last_command = -1  # it has been answered, and its number may come round again
-            query(self._fields)
+            query(fields)
             return
 
         # The host repeats a command until it is acknowledged; only the first one is carried out.
@@ -121,13 +130,12 @@ class Link:
         if command != int(self._last_command):
             self._last_command = command
             self._last_result = codes.NOT_UNDERSTOOD
-            action = commands.actions.get(message)
+            action = find_action(message)
             if action and count >= 0:
-                self._last_result = action(self._fields, self._repeated, count)
-        answer = ptr32(outbox.fields)
-        answer[0] = request
-        answer[1] = int(self._last_result)
-        outbox.send(messages.ACK)
+                self._last_result = action(fields, repeated, count)
+        ptr32(answer)[0] = request
+        ptr32(answer)[1] = int(self._last_result)
+        send(messages.ACK)
         if message == int(messages.GOODBYE):
             self._end_session()
 

@@ -138,16 +138,34 @@ def _blend(
             position[joint] = value
 
 
+@micropython.viper
+def _plan_ramp(state: ptr32, pool: ptr32, position: ptr32, ramp_step: ptr32) -> int:
+    """Note the starting pose, and return how many ticks the slowest joint needs."""
+    longest = 0
+    for column in range(state[_WIDTH]):
+        joint = state[COLUMNS + column] >> 2
+        kind = state[COLUMNS + column] & 3
+        pool[column] = 0
+        if kind != _VELOCITY and kind != _FEEDFORWARD:
+            pool[column] = position[joint]
+            distance = pool[state[_FIRST_ROW] + column] - position[joint]
+            ticks = (distance if distance > 0 else -distance) // ramp_step[joint]
+            if ticks > longest:
+                longest = ticks if ticks < _LONGEST_RAMP_TICKS else _LONGEST_RAMP_TICKS
+    return longest + (longest >> 1)  # the eased ramp peaks at 1.5 times its mean speed
+
+
 class Player:
     def __init__(
         self, memory: "Memory", joints: "Joints", store: trajectories.Trajectories, rate_hz: int
     ) -> None:
         self.state = memory["playback"]
-        self._ramp_step = memory["ramp_step"]  # the most that a ramp moves each joint in a tick
         self._joints = joints
         self._store = store
         self._columns = self.state[COLUMNS:]
         self._corrections = Corrections(memory, joints)
+        ramp_step = memory["ramp_step"]  # the most that a ramp moves each joint in a tick
+        self._start_parts = (self.state, store.slots, store.pool, joints.position, ramp_step)
         self._kernels = (_advance, _ease, _blend)
         self._parts = (
             self.state,
@@ -163,10 +181,11 @@ class Player:
 
     @micropython.viper
     def start(self, index: int, passes: int):
-        state = ptr32(self.state)
+        view, slots, pool, position, ramp_step = self._start_parts
+        state = ptr32(view)
         if state[ACTIVITY]:
             self.stop()
-        slot = ptr32(self._store.slots[index])
+        slot = ptr32(slots[index])
         state[ACTIVITY] = int(codes.RAMPING)
         state[SLOT] = index
         state[_FIRST_ROW] = slot[int(trajectories.OFFSET_WORDS)]
@@ -178,7 +197,7 @@ class Player:
         first_column = int(trajectories.COLUMNS)
         for column in range(state[_WIDTH]):
             state[COLUMNS + column] = slot[first_column + column]
-        state[_RAMP_TICKS] = int(self._plan_ramp())
+        state[_RAMP_TICKS] = int(_plan_ramp(view, pool, position, ramp_step))
         state[_PASSES_LEFT] = passes
         state[FRAME] = 0
         state[_PHASE] = -1
@@ -252,23 +271,3 @@ class Player:
 
     def rows_in_use(self) -> "tuple[int, ...]":
         return (self.state[_ROW], self.state[_NEXT_ROW]) if self.state[ACTIVITY] else ()
-
-    @micropython.viper
-    def _plan_ramp(self) -> int:
-        """Note the starting pose, and return how many ticks the slowest joint needs."""
-        state = ptr32(self.state)
-        pool = ptr32(self._store.pool)
-        position = ptr32(self._joints.position)
-        ramp_step = ptr32(self._ramp_step)
-        longest = 0
-        for column in range(state[_WIDTH]):
-            joint = state[COLUMNS + column] >> 2
-            kind = state[COLUMNS + column] & 3
-            pool[column] = 0
-            if kind != _VELOCITY and kind != _FEEDFORWARD:
-                pool[column] = position[joint]
-                distance = pool[state[_FIRST_ROW] + column] - position[joint]
-                ticks = (distance if distance > 0 else -distance) // ramp_step[joint]
-                if ticks > longest:
-                    longest = ticks if ticks < _LONGEST_RAMP_TICKS else _LONGEST_RAMP_TICKS
-        return longest + (longest >> 1)  # the eased ramp peaks at 1.5 times its mean speed
