@@ -34,19 +34,35 @@ class Link:
         self._credit = outbox.words[CREDIT_BYTES:]
         self._commands = commands
         self._words = memory["link"]
-        self._journal_state = memory["journal"][STATE:]
-        self._decoder = memory["decoder"]
         received = new_bytes(self._words[READ_BYTES])
         self._parts = (self._words, memory["buses"][CROWDED:], console.read, received)
         self._frame = new_bytes(messages.MAX_COMMAND_BYTES + framing.OVERHEAD_BYTES - 2)
-        self._fields = new_words(8)
-        self._repeated = new_words(messages.MAX_COMMAND_BYTES)
+        fields = new_words(8)
+        repeated = new_words(messages.MAX_COMMAND_BYTES)
+        self._decode_parts = (
+            self._words,
+            framing.decode,
+            memory["decoder"],
+            received,
+            self._frame,
+            len(self._frame),
+            outbox.crc_table,
+        )
+        self._accept_parts = (
+            self._words,
+            memory["journal"][STATE:],
+            commands.hear_host,
+            outbox.layouts.get,
+            packing.unpack,
+            fields,
+            repeated,
+        )
         self._answer_parts = (
             self._credit,
             commands.queries.get,
             commands.actions.get,
-            self._fields,
-            self._repeated,
+            fields,
+            repeated,
             outbox.fields,
             outbox.send,
         )
@@ -72,12 +88,11 @@ class Link:
 
     @micropython.viper
     def _take(self, count: int):
-        view, _, _, received = self._parts
+        view, decode, decoder, received, frame, frame_bytes, table = self._decode_parts
         words = ptr32(view)
-        decoder, frame, table = self._decoder, self._frame, self._outbox.crc_table
         at = 0
         while at < count:
-            at = int(framing.decode(decoder, received, at, count, frame, len(frame), table))
+            at = int(decode(decoder, received, at, count, frame, frame_bytes, table))
             length = ptr32(decoder)[int(framing.FRAME_BYTES)]
             if length:
                 self._accept(frame, length)
@@ -86,30 +101,30 @@ class Link:
 
     @micropython.viper
     def _accept(self, frame: ptr8, length: int):
-        words = ptr32(self._words)
+        view, journal_state, hear_host, find_layout, unpack, fields, repeated = self._accept_parts
+        words = ptr32(view)
         message, sequence = frame[0], frame[1]
         is_echo = (words[_SEQUENCE] - sequence) & 0xFF < _REPEATS_WITHIN
         if is_echo and words[_TICKS_LEFT] and message != int(messages.HELLO):
             return
-        if ptr32(self._journal_state)[0] == _RECORDING:
+        if ptr32(journal_state)[0] == _RECORDING:
             self._commands.journal.note_frame(self._frame, length)
         words[_SEQUENCE] = sequence
         words[_TICKS_LEFT] = words[SESSION_TICKS]
-        outbox, commands, fields = self._outbox, self._commands, self._fields
-        outbox.has_listener = True
-        commands.hear_host()
+        self._outbox.has_listener = True
+        hear_host()
 
-        layout = outbox.layouts.get(message)
+        layout = find_layout(message)
         count = -1
         if layout:
-            count = int(packing.unpack(layout, self._frame, length, fields, self._repeated))
+            count = int(unpack(layout, self._frame, length, fields, repeated))
         if message == int(messages.HEARTBEAT):
             if count >= 0:
                 ptr32(self._credit)[0] = ptr32(fields)[0]
-                commands.report_status(sequence)
+                self._commands.report_status(sequence)
         elif message == int(messages.SETPOINTS):
             if count >= 0:
-                commands.stream(fields, self._repeated, count)
+                self._commands.stream(fields, repeated, count)
         elif length > 2:
             self._answer(message, frame[2], count)
 

@@ -1,7 +1,6 @@
 """The queue towards the host. It never blocks: what does not fit is refused."""
 
 from torklet_protocol import framing, messages, packing
-from torklet_protocol.packing import pack
 from torklet_protocol.viper import const, micropython, new_bytes, new_words, ptr8, ptr32
 
 TYPE_CHECKING = False
@@ -41,6 +40,7 @@ class Outbox:
         self.crc_table = framing.crc_table()
         self.has_listener = False
         self._queue = new_bytes(_QUEUE_BYTES)
+        self._pack_parts = (packing.pack, self.layouts, self.fields, self.frame)
         self._flush_parts = (words, console.write, self._queue)
         self._encode_parts = (
             words,
@@ -54,9 +54,9 @@ class Outbox:
     @micropython.viper
     def begin(self, message: int) -> int:
         """Pack `fields` into `frame`, and return where the repeated part goes."""
-        frame = self.frame
+        pack, layouts, fields, frame = self._pack_parts
         ptr8(frame)[0] = message
-        return int(pack(self.layouts[message], self.fields, frame))
+        return int(pack(layouts[message], fields, frame))
 
     @micropython.viper
     def finish(self, length: int, backlog_bytes: int) -> bool:
