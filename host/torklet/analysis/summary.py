@@ -96,7 +96,9 @@ class Summary:
                 total, count = self._squares.get(name, (0.0, 0))
                 if count:
                     quantity, error = name.rpartition(".")[2], np.sqrt(total / count)
-                    yield joint, f"{kind} {quantity} {error:.3g} {column.unit} RMS from its target"
+                    line = f"{kind} {quantity} {error:.3g} {column.unit} RMS from its target"
+                    in_degrees = f" ({np.degrees(error):.2f}°)" if column.unit == "rad" else ""
+                    yield joint, line + in_degrees
                     break
 
     def _body(self) -> Lines:

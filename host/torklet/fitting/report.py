@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from torklet.fitting.identify import MOTOR_WINDOW_S, Fit
 from torklet.outputs import plain_text
-from torklet.plots.figure import save_figure, styled
+from torklet.plots.figure import axis_label, save_figure, styled
 
 _UNITS = {
     "gain": "duty/rad",
@@ -89,7 +89,7 @@ def plot_fit(fit: Fit, unit: str, path: Path) -> None:
             axes.plot(recording.t, it.position, c="#e69f00", lw=1.1, label="predicted")
             use = "Fitted" if it.was_fitted else "Held out"
             title = f"{use}: {plain_text(recording.name)}, {_size(it.rms, unit)} RMS"
-            axes.set(title=title, xlabel="t (s)", ylabel=unit)
+            axes.set(title=title, xlabel=axis_label("s"), ylabel=axis_label(unit))
         figure.legend(handles=list(figure.axes[0].lines), loc="outside upper center", ncols=3)
         save_figure(figure, path)
 

@@ -39,6 +39,20 @@ _LINES: dict[Role, dict[str, Any]] = {
     "target": {"linewidth": 1.1, "linestyle": "--", "zorder": 4},
     "truth": {"linewidth": 3.2, "alpha": 0.35, "zorder": 2},
 }
+_QUANTITIES = {
+    "s": "time",
+    "rad": "angle",
+    "rad/s": "turn rate",
+    "m": "distance",
+    "m/s": "speed",
+    "m/s²": "acceleration",
+    "N": "force",
+    "N·m": "torque",
+    "Pa": "pressure",
+    "V": "voltage",
+    "A": "current",
+    "T": "magnetic field",
+}
 _LEGEND: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False, "fontsize": 8}
 _STYLE: Any = {
     "text.parse_math": False,  # names come from users: a $ is just a $
@@ -133,7 +147,7 @@ def draw_log(log: Log, figure: Figure) -> None:
         _draw_panel(axes, panel, log, gaps)
         _mark(axes, faults, gaps)
         if index + across >= len(panels):
-            axes.set_xlabel("t (s)")
+            axes.set_xlabel(axis_label("s"))
     if not figure.axes:
         figure.text(0.5, 0.5, "This log holds no values to draw.", ha="center")
     if notes := _notes(log, faults, gaps, line_length=int(13 * width_inches)):
@@ -167,7 +181,8 @@ def _draw_path(axes: Axes, log: Log, faults: list[Event]) -> None:
     if faults:
         mark([it.t for it in faults[:_MAX_FAULTS_MARKED]], "x", _FAULT_COLOUR, "fault")
     axes.set_title("True path, from above", loc="left", fontsize=10)
-    axes.set(xlabel="x (m)", ylabel="y (m)", xmargin=0.03, aspect="equal", adjustable="datalim")
+    axes.set(xlabel="distance along x (m)", ylabel="distance along y (m)")
+    axes.set(xmargin=0.03, aspect="equal", adjustable="datalim")
     axes.legend(**_LEGEND)
 
 
@@ -197,7 +212,7 @@ def _draw_panel(axes: Axes, panel: Panel, log: Log, gaps: list[tuple[float, floa
     if axes.figure.canvas.manager:  # only a window can zoom
         axes.callbacks.connect("xlim_changed", refine)
     axes.set_title(label(panel.title), loc="left", fontsize=10)
-    axes.set_ylabel(label(panel.unit))
+    axes.set_ylabel(axis_label(panel.unit))
     labels = [label(trace.label) for trace in panel.traces]
     axes.legend(lines, labels, **_LEGEND)
 
@@ -236,6 +251,10 @@ def _notes(log: Log, faults: list[Event], gaps: list[tuple[float, float]], line_
         lost_s = sum(end_s - start_s for start_s, end_s in gaps)
         notes.append(f"Grey: no data from the board, for {lost_s:.3g} s in {len(gaps)} gap(s).")
     return "\n".join(notes)
+
+
+def axis_label(unit: str) -> str:
+    return f"{_QUANTITIES[unit]} ({unit})" if unit in _QUANTITIES else label(unit)
 
 
 def label(text: str, length: int = 48) -> str:

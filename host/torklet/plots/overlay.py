@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.figure import Figure
 
-from torklet.plots.figure import COLOURS, label
+from torklet.plots.figure import COLOURS, axis_label, label
 from torklet.plots.series import Values, line_points
 
 if TYPE_CHECKING:
@@ -35,13 +35,13 @@ def draw_comparison(comparison: "Comparison", names: tuple[str, str], figure: Fi
             *both.plot(*_points(it.second.times_s, it.second.values), color=COLOURS[1], lw=1.1),
         ]
         both.set_title(label(it.name), loc="left", fontsize=10)
-        both.set_ylabel(label(it.unit))
+        both.set_ylabel(axis_label(it.unit))
         errors.plot(*_points(it.times_s, it.errors), color=COLOURS[5], lw=0.9)
         errors.set_title(f"B − A: {it.rms:.3g} {label(it.unit)} RMS", loc="left", fontsize=10)
     labels = [f"{side}: {label(name)}" for side, name in zip("AB", names, strict=True)]
     figure.legend(lines, labels, loc="outside lower center", ncols=2, frameon=False)
     for axes in rows[-1]:
-        axes.set_xlabel("t of A (s)")
+        axes.set_xlabel("time in A (s)")
 
 
 def _rank(name: str) -> int:

@@ -37,7 +37,8 @@ def test_a_long_summary_is_exact_and_its_plot_keeps_peaks_and_gaps(tmp_path, sma
     rows[12_345, 4], rows[20_001, 1:] = 9.0, np.nan
     summary = Summary(write(tmp_path / "x.mcap", rows))
     error = np.nanmean((rows[1:, 4] - rows[1:, 3]) ** 2) ** 0.5
-    assert f"{error:.3g} rad RMS" in dict(summary.lines())["arm"] and summary.row_count == 30_000
+    said = f"{error:.3g} rad RMS from its target ({np.degrees(error):.2f}°)"
+    assert said in dict(summary.lines())["arm"] and summary.row_count == 30_000
     table = summary.overview.table
     peak = table.loc[table["arm.position"].idxmax()]
     assert len(table) <= 2000 and peak["arm.position"] == 9 and abs(peak["t"] - 12.345) < 0.05

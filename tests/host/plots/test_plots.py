@@ -64,6 +64,11 @@ def test_formats_and_very_short_logs(make_log, tmp_path, name, start, count):
     assert (tmp_path / name).read_bytes().startswith(start)
 
 
+def test_axes_are_labelled_in_words(make_log):
+    draw_log(make_log(robot_columns(["arm"])), figure := Figure())
+    assert {"angle (rad)", "torque (N·m)"} <= {axes.get_ylabel() for axes in figure.axes}
+
+
 def test_names_stay_text(make_log, tmp_path):
     columns = [*LEADING_COLUMNS, Column("controller._$x^^{$<b>", "$x$")]
     plot_log(make_log(columns, events=[Event(0.05, "fault", "a\x1b&$_$")]), tmp_path / "a.svg")
@@ -143,7 +148,7 @@ def test_swaying_is_not_travel(tmp_path):
     assert float(walked["travel"].split()[0]) == pytest.approx(1, abs=0.03)
     summary = Summary(write_track(tmp_path / "b.mcap", 0 * along_m, sway_m))
     draw_log(summary.overview, figure := Figure())
-    assert "travel" not in dict(summary.lines()) and figure.axes[0].get_xlabel() == "t (s)"
+    assert "travel" not in dict(summary.lines()) and figure.axes[0].get_xlabel() == "time (s)"
 
 
 def test_a_slow_sensor_is_joined_but_not_where_it_has_no_reading():
