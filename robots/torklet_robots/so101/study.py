@@ -41,7 +41,7 @@ def fit(out: Path) -> None:
 def compare(out: Path) -> None:
     if not (folder := _recordings()):
         return
-    figure = Figure(figsize=(8, 3.2), layout="constrained")
+    figure = Figure(figsize=(8, 3.4), layout="constrained")
     for axes, (name, recording) in zip(
         figure.subplots(1, 2), held_out(folder).items(), strict=True
     ):
@@ -59,8 +59,11 @@ def compare(out: Path) -> None:
             ("simulated, unfitted", unfitted, {"color": "tab:blue", "linestyle": ":"}),
         ):
             axes.plot(recording.t[rows], np.degrees(angles[rows, column]), label=label, **style)
-        axes.set(title=name.capitalize(), xlabel="Time (s)", ylabel=f"Angle of {joint} (degrees)")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+        ylabel = f"Angle of the {joint.removesuffix('_flex')} (degrees)"
+        axes.set(title=name.capitalize(), xlabel="Time (seconds)", ylabel=ylabel)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    credit = "Recordings: SAGE, by NVIDIA and contributors (Apache-2.0)"
+    figure.supxlabel(credit, fontsize="small", color="0.35")
     figure.savefig(vacated(out / "so101-servos.png"), dpi=100)
 
 
