@@ -14,8 +14,8 @@ from torklet_robots.ur5 import metrics as ur5
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not build.is_built(), reason=build.MISSING)]
 
 
-def flashed(name, duration_s, arch=None, *, collects=True):
-    run = run_flashed(torklet.load_robot(name), duration_s, arch)
+def flashed(name, duration_s, arch=None, *, collects=True, settings=None):
+    run = run_flashed(torklet.load_robot(name, settings), duration_s, arch)
     assert not texts(run.log, "fault")
     assert all(it.is_requested for at_s, it in run.collections if at_s > run.sleeps[0][0])
     assert (run.log.table["loop.collections"].max() > 0) == collects
@@ -29,8 +29,10 @@ def test_the_biped_walks_with_no_overrun():
     assert log.table["loop.overruns"].max() == 0
 
 
-def test_the_gripper_homes_with_no_overrun():
-    table = flashed("gripper", 1.0, collects=False).table  # its first comes after 2 s
+@pytest.mark.parametrize(("rate_hz", "collects"), [(250, True), (500, False)])
+def test_the_gripper_homes_with_no_overrun(rate_hz, collects):
+    """No collection fits into a tick at 500 Hz, so the first waits until after 2 s."""
+    table = flashed("gripper", 1.0, collects=collects, settings={"rate_hz": rate_hz}).table
     assert table["controller.phase"].max() > 0
     assert table[["loop.overruns", "loop.bus_errors", "loop.stale"]].max(axis=None) == 0
 

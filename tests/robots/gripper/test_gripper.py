@@ -12,11 +12,15 @@ from torklet_robots.gripper.metrics import measure
 from torklet_robots.stages import run_stages
 
 
+def losing_steps(settings, duration_s):
+    """The rail starts 8 mm from the board's guess, and then loses 1,000 steps: 2.5 mm."""
+    robot = torklet.load_robot("gripper", {"params.rail_start": 0.032} | settings)
+    return torklet.simulate(robot, duration_s=duration_s, faults=["lost-steps@0,steps=1000"])
+
+
 @pytest.fixture(scope="module")
 def log():
-    """The rail starts 8 mm from the board's guess, and then loses 1,000 steps: 2.5 mm."""
-    robot = torklet.load_robot("gripper", {"params.rail_start": 0.032})
-    return torklet.simulate(robot, duration_s=4.7, faults=["lost-steps@0,steps=1000"])
+    return losing_steps({}, 4.7)
 
 
 def test_ranging_homes_the_rail_and_removes_lost_steps(log):
@@ -40,6 +44,21 @@ def test_the_loop_never_pauses_for_ranging(log):
     is_after_late = table["loop.overruns"].diff(2) > 0
     assert is_after_late[table["loop.bus_errors"].diff() > 0].all()
     assert (table["sensors.range"].diff() != 0).sum() > 15 * table["t"].iloc[-1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("settings", "rate_hz"), [({"controller.runs_on": "host"}, 500), ({"rate_hz": 250}, 250)]
+)
+def test_no_tick_is_late_with_the_controller_on_the_host_or_at_half_the_rate(settings, rate_hz):
+    log = losing_steps(settings, 6.5)
+    table, scores = log.table.dropna(subset="tick"), measure(log)
+    assert table["t"].diff().max() == approx(1 / rate_hz)
+    assert (table["tick"].diff().dropna() == 1).all()
+    assert table[["loop.overruns", "loop.bus_errors", "loop.stale"]].max(axis=None) == 0
+    assert scores["rail_error_m"] == approx(0, abs=7e-4)
+    assert scores["force_n"] == approx(29, rel=0.1)
+    assert scores["reason"] is None
 
 
 def test_it_feels_the_table_and_then_grasps(log):
