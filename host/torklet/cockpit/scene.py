@@ -36,6 +36,11 @@ class Scene:
         self._carriers = self._find_carriers()
         self._floats = any(model.jnt_type[it] != _Joint.mjJNT_HINGE for it in self._carriers)
         self._lowest_m = self._find_lowest_m()
+        self._flexes = [
+            self._flex_at_start(flex)
+            for flex in range(model.nflex)
+            if model.flex_dim[flex] > 1 and model.flex_group[flex] < _VISIBLE_GROUPS
+        ]
 
     def shapes(self) -> list[dict[str, Any]]:
         model, shapes = self._model, []
@@ -59,7 +64,7 @@ class Scene:
                 shape["vertices"] = vertices.astype(float).round(5).ravel().tolist()
                 shape["faces"] = faces.ravel().tolist()
             shapes.append(shape)
-        return shapes
+        return shapes + self._flexes
 
     def pose(self, latest: Mapping[str, float]) -> list[list[float]]:
         """Each body's position and quaternion. A joint with no sensor is drawn at its target."""
@@ -79,6 +84,28 @@ class Scene:
         if self._floats:
             poses[self._is_own, 2] += self._lowest_m - self._find_lowest_m()
         return list(poses.round(5).tolist())
+
+    def _flex_at_start(self, flex: int) -> dict[str, Any]:
+        """Nothing measures how cloth bends. Each face is given twice, to show from both sides."""
+        model = self._model
+        if model.flex_dim[flex] == 2:
+            corners = model.flex_elem[model.flex_elemdataadr[flex] :]
+            faces = corners[: 3 * model.flex_elemnum[flex]].reshape(-1, 3)
+        else:
+            corners = model.flex_shell[model.flex_shelldataadr[flex] :]
+            faces = corners[: 3 * model.flex_shellnum[flex]].reshape(-1, 3)
+        vertices = self._data.flexvert_xpos[model.flex_vertadr[flex] :][: model.flex_vertnum[flex]]
+        material = model.flex_matid[flex]
+        return {
+            "kind": "mesh",
+            "body": 0,
+            "is_own": False,
+            "size": [0, 0, 0],
+            "pose": [0, 0, 0, 1, 0, 0, 0],
+            "rgba": (model.mat_rgba[material] if material >= 0 else model.flex_rgba[flex]).tolist(),
+            "vertices": vertices.round(5).ravel().tolist(),
+            "faces": np.vstack([faces, faces[:, ::-1]]).ravel().tolist(),
+        }
 
     def _find_carriers(self) -> list[int]:
         """The joints between the world and the IMU that the board does not measure."""
