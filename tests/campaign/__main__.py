@@ -1,4 +1,10 @@
-"""Runs the whole fault campaign. CAMPAIGN_SEED gives other phases and other noise."""
+"""Runs the whole fault campaign. CAMPAIGN_SEED gives other phases and other noise.
+
+Each bundled robot gets every fault that applies to it, with and without link noise, in each state
+from booting to playing. The balancer is left out, since it cannot play a trajectory and stay up.
+A run passes if the motors reach their safe action in time, and the log and the exit status tell
+what happened. A further 100 scattered runs have no fault injected, and must raise no alarm.
+"""
 
 import argparse
 import sys
