@@ -1,8 +1,11 @@
 """The errors that users are meant to see. Each message says what, where and what to do."""
 
-from torklet_sim.errors import suggest
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-__all__ = ["InputError", "TorkletError", "suggest"]
+from torklet_sim.errors import SetupError, suggest
+
+__all__ = ["InputError", "TorkletError", "setting_up_simulator", "suggest"]
 
 
 class TorkletError(Exception):
@@ -11,3 +14,12 @@ class TorkletError(Exception):
 
 class InputError(TorkletError):
     """A file, setting or argument cannot be used. The command line exits with status 2."""
+
+
+@contextmanager
+def setting_up_simulator() -> Iterator[None]:
+    """What the simulator refuses to set up is the user's input."""
+    try:
+        yield
+    except SetupError as error:
+        raise InputError(str(error)) from None

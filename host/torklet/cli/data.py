@@ -112,10 +112,11 @@ def replay(
     from torklet.cli.replaying import replay_log, replay_table
     from torklet.logs.reader import is_log
 
-    if len(sources) > 1 and (log := next(filter(is_log, sources), None)):
+    log = next(filter(is_log, sources), None)
+    if log and len(sources) > 1:
         raise InputError(f"{log} is a log, which is replayed alone. Leave out the other files.")
-    if is_log(sources[0]) and (stored := read_capture(sources[0])):
-        replay_log(sources[0], stored, out, settings or [], robot, not no_mag)
+    if log and (stored := read_capture(log)):
+        replay_log(log, stored, out, settings or [], robot, not no_mag)
     else:
         table_options = options.table_options(column, unit, rate)
-        replay_table(sources, table_options, out, bool(settings or robot), not no_mag)
+        replay_table(sources, log, table_options, out, bool(settings or robot), not no_mag)

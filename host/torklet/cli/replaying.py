@@ -10,7 +10,6 @@ from torklet.analysis.replay_log import replay_capture
 from torklet.analysis.replay_samples import Samples, logged_samples, read_samples
 from torklet.capture.stored import Stored
 from torklet.errors import InputError
-from torklet.logs.reader import is_log
 from torklet.outputs import new_output
 from torklet.robot.file import parse_override
 from torklet.robot.folder import load_robot
@@ -53,10 +52,15 @@ def replay_log(
 
 
 def replay_table(
-    sources: list[Path], options: TableOptions, out: Path, has_settings: bool, use_mag: bool
+    sources: list[Path],
+    log: Path | None,
+    options: TableOptions,
+    out: Path,
+    has_settings: bool,
+    use_mag: bool,
 ) -> None:
+    """`log` is the only source, if that is a log."""
     form = output_form(out, unnamed="csv")
-    log = next(filter(is_log, sources), None)
     if has_settings:
         reason = (
             f"{log} {_NOT_FULL_RATE}" if log else f"{sources[0]} is a table, which has no settings."

@@ -6,13 +6,12 @@ from typing import Any
 
 from torklet.bundle.spare_time import TICK_INSTRUCTIONS
 from torklet.devices.pulse_servo import PulseServo
-from torklet.errors import InputError, suggest
+from torklet.errors import InputError, setting_up_simulator, suggest
 from torklet.fitting.dynamics import Parameters
 from torklet.fitting.loads import Load, model_load
 from torklet.robot.folder import Robot
 from torklet.robot.model import describe_hardware
 from torklet_sim.devices import make_device
-from torklet_sim.errors import SetupError
 from torklet_sim.rig import Rig
 
 _DRIVERS = ("h_bridge", "hobby_servo", "pca9685", "dynamixel", "feetech")
@@ -91,9 +90,7 @@ def find_actuator(robot: Robot, joint: str | None) -> Actuator:
         )
     hardware = describe_hardware(robot)
     part = next(it for it in hardware.parts if it.key == f"joints.{joint}.actuator")
-    try:
+    with setting_up_simulator():
         device = make_device(part, seed=0)
         device.fit(Rig(hardware))
         return Actuator(robot, joint, device, Rig(hardware).compile())
-    except SetupError as error:
-        raise InputError(str(error)) from None

@@ -5,13 +5,12 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from torklet.errors import InputError
+from torklet.errors import InputError, setting_up_simulator
 from torklet.link.ports import Port
 from torklet.robot.folder import Robot
 from torklet.robot.model import describe_hardware
 from torklet.robot.settings import LONGEST_RUN_S
 from torklet.runs.virtual import virtual_board
-from torklet_sim.errors import SetupError
 from torklet_sim.faults import make_fault
 from torklet_sim.faults.base import Fault
 from torklet_sim.faults.chip import PAUSES_S
@@ -75,10 +74,8 @@ def _read_timed(text: str, hardware: Hardware, end_s: float) -> TimedFault:
 
 
 def _read(text: str, hardware: Hardware) -> Fault:
-    try:
+    with setting_up_simulator():
         return make_fault(_PAUSE_MS.sub(_pause_in_seconds, text), hardware)
-    except SetupError as error:
-        raise InputError(str(error)) from None
 
 
 def _pause_in_seconds(pause: re.Match[str]) -> str:

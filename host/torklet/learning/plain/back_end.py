@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from torklet.errors import InputError, TorkletError, suggest
+from torklet.errors import InputError, TorkletError, setting_up_simulator, suggest
 from torklet.learning.back_end import Setup
 from torklet.learning.plain import readings
 from torklet.learning.plain.inputs import compass, fit_input
@@ -18,7 +18,7 @@ from torklet.learning.plain.model import PlainModel, start_data
 from torklet.learning.plain.readings import ATTITUDE, IMU_MOTION, Episode, Reader
 from torklet_protocol import faults
 from torklet_sim.engine import mujoco
-from torklet_sim.errors import SetupError, SimulationError
+from torklet_sim.errors import SimulationError
 from torklet_sim.hook import Hook
 from torklet_sim.scatter import scatter
 from torklet_sim.truth import Truth
@@ -41,28 +41,24 @@ class PlainBackEnd:
         self._setup = setup
         self._plain = plain = PlainModel(setup.robot)
         self._substeps = round(setup.period_s / plain.timestep_s)
-        try:
+        with setting_up_simulator():
             source = plain.hardware.hook_source
             self._hook = None if source is None else Hook(source, plain.rig, Truth(plain.rig))
             self._choose_groups([*setup.channels, *setup.truth])
             self._nominal = plain.compile()
-        except SetupError as error:
-            raise InputError(str(error)) from None
 
+    @setting_up_simulator()
     def reset(self, seed: int) -> Sequence[float]:
         self.fault = None
         self.model = model = copy.copy(self._nominal)
         drives = self._plain.drives
-        try:
-            scatter(model, self._setup.scatter, seed)
-            scales = {name: it.take_gear(model) * it.control_scale for name, it in drives.items()}
-            phase = random.Random(seed).uniform(-1, 1)
-            for drive in drives.values():
-                drive.shift_frames(model, phase)
-            self.data = data = start_data(model)
-            self._world_step = self._start_world()
-        except SetupError as error:
-            raise InputError(str(error)) from None
+        scatter(model, self._setup.scatter, seed)
+        scales = {name: it.take_gear(model) * it.control_scale for name, it in drives.items()}
+        phase = random.Random(seed).uniform(-1, 1)
+        for drive in drives.values():
+            drive.shift_frames(model, phase)
+        self.data = data = start_data(model)
+        self._world_step = self._start_world()
         _fill_histories(model, data)
 
         self._controls = data.ctrl.data
@@ -81,10 +77,7 @@ class PlainBackEnd:
         ]
         self._watch_limits()
         episode = Episode(self._plain, model, data, self._setup.period_s, seed)
-        try:
-            self._readers = [group.start(episode) for group in self._groups]
-        except SetupError as error:
-            raise InputError(str(error)) from None
+        self._readers = [group.start(episode) for group in self._groups]
         return self._read()
 
     def step(self, setpoints: Sequence[float]) -> Sequence[float]:

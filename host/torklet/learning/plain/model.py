@@ -8,7 +8,7 @@ import numpy as np
 
 from torklet.devices.base import Timing
 from torklet.devices.custom import Custom
-from torklet.errors import InputError
+from torklet.errors import InputError, setting_up_simulator
 from torklet.learning.plain.drives import Drive
 from torklet.learning.plain.timing import Latencies, delay
 from torklet.robot.folder import Robot
@@ -16,7 +16,6 @@ from torklet.robot.joint import Joint
 from torklet.robot.model import describe_hardware
 from torklet_sim.devices import InertialChip, make_device
 from torklet_sim.engine import mujoco
-from torklet_sim.errors import SetupError
 from torklet_sim.hardware import ADC_FULL_SCALE_V
 from torklet_sim.plain import PlainSensor
 from torklet_sim.rig import Rig
@@ -50,11 +49,9 @@ class PlainModel:
         self.parts = {part.key: part for part in self.hardware.parts}
         self.drives: dict[str, Drive] = {}
         self.origins: dict[str, float] = {}  # the model's position where the board's is 0
-        try:
+        with setting_up_simulator():
             self.rig = _QuietRig(self.hardware)
             self._fit_parts()
-        except SetupError as error:
-            raise InputError(str(error)) from None
 
     def sensor_names(self) -> Iterator[str]:
         """All that `add_sensor` takes."""
