@@ -8,11 +8,11 @@ from typing import Protocol, runtime_checkable
 
 import serial
 
-from torklet.errors import InputError, TorkletError
+from torklet.errors import InputError, TorkletError, setting_up_simulator
 from torklet.link.discovery import split_lines
 from torklet.scratch import raise_if_full
 from torklet_sim.board import VirtualBoard
-from torklet_sim.errors import SetupError, SimulationError
+from torklet_sim.errors import SimulationError
 
 BAUD_RATE = 115_200
 
@@ -136,9 +136,8 @@ class SerialPort:
 def booting_virtual_board() -> Iterator[None]:
     """Turns the simulator's errors into the host's."""
     try:
-        yield
-    except SetupError as error:
-        raise InputError(str(error)) from None
+        with setting_up_simulator():
+            yield
     except SimulationError as error:
         raise TorkletError(str(error)) from None
 
