@@ -13,8 +13,8 @@ from torklet_robots.flexjoint.linear import Floats
 STIFFNESSES = (100.0, 16.7)  # of the gearbox, linearised and at its softest
 BETWEEN = 40.0  # a stiffness at which only the margins are judged
 LOAD_SHARES = (0.8, 1.0, 1.2)  # of the last mass's inertia
-MOST_SENSITIVITY = {1: 2.5, 2: 2.2, 3: 10.0}  # by the delay in ticks
-MOST_GAIN = 18_000.0  # N·m/rad from 100 Hz up, where the angle's noise would become torque
+MOST_SENSITIVITY = {1: 1.65, 2: 2.5, 3: 10.0}  # by the delay in ticks
+MOST_GAIN = 10_000.0  # N·m/rad from 100 Hz up, where the angle's noise would become torque
 LEAST_DECAY_PER_S = 1.5
 # As shares of the PID's: the peak torque, the swing after a step of w, and the swing after _LATE_S.
 MOST_SHARES = np.array([1.5, 1.0, 0.95])

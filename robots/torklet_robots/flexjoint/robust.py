@@ -4,13 +4,13 @@ import math
 
 RATE_HZ = 1000  # the design holds at this rate only
 
-GAINS = (367.5, 9999.0, 8.507)  # kp, ki and kd, beyond the joint's own
+GAINS = (297.5, 7831.0, 4.281)  # kp, ki and kd, beyond the joint's own
 # Filters of the error's rate. Each has a frequency (Hz), a damping ratio, and the gains of its
 # low-pass and band-pass outputs (N·m·s/rad). One with a negative ratio is unstable by itself.
 FILTERS = (
-    (19.01, 2.503, 12.44, -13.62),
-    (4.439, -0.7234, 43.79, -18.52),
-    (251.3, 0.9297, -5.081, -14.59),
+    (26.57, 2.694, 7.932, -11.53),
+    (4.933, -0.7066, 34.35, -11.81),
+    (238.2, 0.7791, -1.522, -3.94),
 )
 
 

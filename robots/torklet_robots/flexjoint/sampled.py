@@ -12,8 +12,8 @@ from torklet_robots.flexjoint.linear import Floats
 from torklet_robots.flexjoint.robust import RATE_HZ, coefficients
 
 TICK_S = 1 / RATE_HZ
-# The drive samples its angle as a command arrives. The reply is in time for the command after next.
-DELAY_TICKS = 2
+# The drive samples its angle as a command arrives. The reply is in time for the next command.
+DELAY_TICKS = 1
 
 
 class System(NamedTuple):

@@ -1,8 +1,10 @@
 """Where does the joint resonate, and how far does a disturbance move the tip under each law?"""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,6 +22,7 @@ SETTINGS = tomllib.loads((FOLDER / "robot.toml").read_text(encoding="utf-8"))
 JOINT = SETTINGS["joints"]["motor"]
 GAINS = [JOINT[name] for name in ("kp", "ki", "kd")]
 LAWS = {"pid": sampled.law(JOINT), "robust": sampled.law(JOINT, robust.GAINS, robust.FILTERS)}
+UNSEEN_SEEDS, SCATTER = range(101, 111), 0.05
 
 
 def params_with(k1: float) -> dict[str, float]:
@@ -60,7 +63,7 @@ def run(out: Path) -> pd.DataFrame:
     figure = Figure(figsize=(6, 4), layout="constrained")
     panels, results = figure.subplots(len(STIFFNESSES), sharex=True), {}
     for k1, panel in zip(STIFFNESSES, panels, strict=True):
-        log = torklet.simulate(torklet.load_robot(FOLDER, {"params.k1": k1}))
+        log = _simulate(k1, "pid")
         tip_mm = tip_after_step_mm(log, params_with(k1))
         modes_hz = linear.modes_hz(params_with(k1))
         results[k1] = {
@@ -87,9 +90,7 @@ def compare_laws(out: Path) -> pd.DataFrame:
     columns, results = figure.subplots(2, len(STIFFNESSES), sharex=True, sharey="row").T, {}
     for k1, (tip, torque) in zip(STIFFNESSES, columns, strict=True):
         for name, law in LAWS.items():
-            log = torklet.simulate(
-                torklet.load_robot(FOLDER, {"params.k1": k1, "params.law": name})
-            )
+            log = _simulate(k1, name)
             results[k1, name] = measure(log) | sampled.margins(sampled.plant(params_with(k1)), law)
             tip.plot(log.table["t"], 1000 * log.table["truth.tip"], label=name)
             torque.plot(log.table["t"], log.table["motor.effort"], linewidth=0.7)
@@ -106,10 +107,50 @@ def laws(out: Path) -> None:
     print(compare_laws(out).to_string(float_format="{:.3f}".format))
 
 
+def shares_of_pid(seeds: Iterable[int]) -> pd.DataFrame:
+    """The robust law's swing and peak torque on scattered joints, each against its own PID's."""
+    scores = {
+        (name, k1, seed): measure(_simulate(k1, name, seed=seed, scatter=SCATTER))
+        for name, k1, seed in product(LAWS, STIFFNESSES, seeds)
+    }
+    table = pd.DataFrame(scores).T[["tip_peak_to_peak_mm", "peak_effort_nm"]]
+    shares = table.loc["robust"] / table.loc["pid"]
+    return shares.set_axis(["swing", "torque"], axis=1).rename_axis(["k1", "seed"])
+
+
+def scatter(out: Path) -> None:
+    ranges = shares_of_pid(UNSEEN_SEEDS).groupby("k1").agg(["min", "max"])
+    print(f"scatter: the robust law's shares of the PID's\n{ranges.round(3)}")
+
+
+def follow_move(k1: float, law: str, **options: Any) -> dict[str, float]:
+    """With no load. The tip's error is from where a rigid arm would have it."""
+    table = _simulate(k1, law, {"params.tip_torque": 0}, play="move", **options).table
+    params = SETTINGS["params"]
+    lever_m = (params["l1"] + params["l2"] + params["l3"]) / params["gear_ratio"]
+    errors_m = table["truth.tip"] - lever_m * table["motor.target"]
+    return {
+        "peak_tip_error_mm": 1000 * errors_m.abs().max(),
+        "peak_effort_nm": table["motor.effort"].abs().max(),
+    }
+
+
+def following(out: Path) -> None:
+    results = pd.DataFrame({it: follow_move(*it) for it in product(STIFFNESSES, LAWS)})
+    print(f"following: the trajectory move\n{results.rename_axis(columns=['k1', 'law']).round(2)}")
+
+
 def design(out: Path) -> None:
     gains, filters = tune(SETTINGS["params"], JOINT)
     print(f"design: for robust.py\nGAINS = {_numbers(gains)}\nFILTERS = (")
     print(*(f"    {_numbers(row)}," for row in filters), ")", sep="\n")
+
+
+def _simulate(
+    k1: float, law: str, overrides: Mapping[str, float] | None = None, **options: Any
+) -> torklet.Log:
+    robot = torklet.load_robot(FOLDER, {"params.k1": k1, "params.law": law, **(overrides or {})})
+    return torklet.simulate(robot, **options)
 
 
 def _numbers(values: linear.Floats) -> tuple[float, ...]:
@@ -121,4 +162,4 @@ def _gearbox(k1: float) -> str:
 
 
 if __name__ == "__main__":
-    run_stages("flexjoint", [report, laws, design])
+    run_stages("flexjoint", [report, laws, scatter, following, design])

@@ -76,10 +76,26 @@ def test_it_cuts_the_swing_by_a_quarter_within_twice_the_torque(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("cause", ["a move", "a load near the drive's limit"])
+def test_it_does_so_on_a_scattered_joint_too():
+    assert (study.shares_of_pid([111]) < [0.75, 2]).all(axis=None)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("k1", "most_share"), [(100.0, 0.45), (16.7, 0.75)])
+def test_it_follows_a_smooth_move_more_closely_than_the_pid(k1, most_share):
+    pid, found = (
+        study.follow_move(k1, law, duration_s=1.5, seed=112, scatter=study.SCATTER)
+        for law in study.LAWS
+    )
+    assert found["peak_tip_error_mm"] < most_share * pid["peak_tip_error_mm"]
+    assert found["peak_effort_nm"] < 2 * pid["peak_effort_nm"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cause", ["a sudden move", "a load near the drive's limit"])
 def test_the_pid_takes_over_and_hands_back(cause, tmp_path):
     (tmp_path / "move.csv").write_text("t,motor\n0,0\n0.1,0\n0.4,0.5\n")
-    if cause == "a move":
+    if cause == "a sudden move":
         log = simulate({"params.tip_torque": 0}, play=tmp_path / "move.csv", duration_s=2)
     else:
         log = simulate({"params.tip_torque": 10}, duration_s=2)
