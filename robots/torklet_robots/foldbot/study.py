@@ -107,7 +107,7 @@ def run(out: Path) -> None:
                 print(f"  with {name}, the lift changes by {share:+.2%}")
     print(f"The published sine lifts {published_lift_m() * 1e3:.3f} mm")
 
-    winner = {L2: best[0], L4: best[1]}
+    winner = {L2: repeating[0], L4: repeating[1]}
     log = torklet.simulate(torklet.load_robot(FOLDER, winner), duration_s=DURATION_S)
     plot_hop(log, vacated(out / "foldbot-hop.png"))
     settings = [f"--set={key}={value}" for key, value in winner.items()]
