@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from torklet import Log
 from torklet_robots.ur5.metrics import flange_targets_m, played
@@ -20,6 +21,7 @@ def robustness(errors_mm: pd.DataFrame, path: Path) -> None:
             panel.plot(100 * row.index.astype(float), row, "o-", label=law)
         panel.set(title=f"payload of {payload_kg:g} kg", xlabel="error in the model's masses (%)")
     panels[0].set(ylabel="flange error (mm RMS)", yscale="log")
+    panels[0].yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     panels[0].yaxis.set_major_formatter("{x:g}")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
     figure.savefig(path, dpi=90)

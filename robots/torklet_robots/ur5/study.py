@@ -1,7 +1,10 @@
 """How well does each law track the UR5's flange, when its model is wrong?"""
 
+from itertools import product
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 import torklet
 from torklet_robots.stages import film, run_stages, vacated
@@ -12,6 +15,8 @@ ROBOT = Path(__file__).parent
 LAWS = ["pid", "fuzzy", "computed-torque", "sliding", "hybrid"]
 SWITCHES = ["sign", "saturation", "tanh"]
 PAYLOADS_KG, MODEL_ERRORS = [0.0, 3.0], [-0.2, 0.0, 0.2]
+PLAIN_SLIDING = {"sliding_learning": 0.0, "sliding_layer_gain": 150.0}  # the law with no integral
+UNSEEN_SEEDS, SCATTER = range(101, 106), 0.05
 
 
 def robustness(out: Path) -> None:
@@ -24,6 +29,20 @@ def robustness(out: Path) -> None:
     errors_mm = table.pivot(index="params.law", columns=list(vary)[1:], values="rms_error_mm")
     print(f"robustness: the flange's RMS error in mm\n{errors_mm.loc[LAWS].round(2)}")
     figures.robustness(errors_mm.loc[LAWS], vacated(out / "ur5-robustness.png"))
+
+
+def scatter(out: Path) -> None:
+    """What sliding mode's integral gains with the payload, on arms that no tuning saw."""
+    laws = {"plain": PLAIN_SLIDING, "learning": {}}
+    scores = {
+        (error, name, seed): measure(
+            _simulate(seed, SCATTER, law="sliding", payload=3.0, model_error=error, **laws[name])
+        )
+        for error, name, seed in product((-0.2, 0.2), laws, UNSEEN_SEEDS)
+    }
+    table = pd.DataFrame(scores).T[["rms_error_mm", "torque_variation_nm_s"]].astype(float)
+    ranges = table.groupby(level=[0, 1]).agg(["min", "max"]).rename_axis(["model_error", "law"])
+    print(f"scatter: sliding mode with 3 kg\n{ranges.round(2)}")
 
 
 def chatter(out: Path) -> None:
@@ -56,12 +75,12 @@ def video(out: Path) -> None:
     film(ROBOT, out / "ur5.mp4", "--set=params.path=square")
 
 
-def _simulate(**params: str) -> torklet.Log:
+def _simulate(seed: int = 0, share: float = 0.0, /, **params: str | float) -> torklet.Log:
     overrides = {f"params.{name}": value for name, value in params.items()}
-    return torklet.simulate(torklet.load_robot(ROBOT, overrides))
+    return torklet.simulate(torklet.load_robot(ROBOT, overrides), seed=seed, scatter=share)
 
 
-STAGES = (robustness, chatter, pressing, trajectories, video)
+STAGES = (robustness, scatter, chatter, pressing, trajectories, video)
 
 if __name__ == "__main__":
     run_stages("ur5", STAGES)

@@ -48,13 +48,14 @@ def test_tracking(payload, most_mm):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("model_error", "variation_without_learning"), [(-0.2, 634), (0.2, 1188)])
-def test_sliding_mode_learns_a_payload_with_no_more_chatter(
-    model_error, variation_without_learning
-):
-    found = scores(law="sliding", payload=3, model_error=model_error)
-    assert found["rms_error_mm"] < 0.5
-    assert found["torque_variation_nm_s"] < variation_without_learning
+@pytest.mark.parametrize("model_error", [-0.2, 0.2])
+def test_sliding_mode_learns_a_payload_with_no_more_chatter(model_error):
+    found, plain = (
+        scores(law="sliding", payload=3, model_error=model_error, **changes)
+        for changes in ({}, study.PLAIN_SLIDING)
+    )
+    assert found["rms_error_mm"] < 0.5 < plain["rms_error_mm"]
+    assert found["torque_variation_nm_s"] < plain["torque_variation_nm_s"]
 
 
 @pytest.mark.slow
