@@ -134,6 +134,7 @@ _MODEL = """
 <statistic extent="0.7"/>
 <visual><global azimuth="100" elevation="-8"/><headlight ambient="0.45 0.45 0.45"/></visual>
 <asset>
+  <texture type="skybox" builtin="flat" width="8" rgb1="0.86 0.9 0.95" rgb2="0.86 0.9 0.95"/>
   <texture name="tiles" type="2d" builtin="checker" width="64" height="64"
            rgb1="0.8 0.82 0.84" rgb2="0.68 0.71 0.74"/>
   <material name="tiles" texture="tiles" texrepeat="5 5" texuniform="true"/>

@@ -14,7 +14,7 @@ from torklet_robots.biped.metrics import STAND, measure
 from torklet_robots.stages import film, run_stages, vacated
 
 ROBOT = Path(__file__).parent
-SCATTER, SEEDS = 0.05, range(1, 11)  # the gait was tuned on other robots than these
+SCATTER, SEEDS = 0.05, range(501, 511)  # never tune on these: they are for judging
 STEPS, RAMP_START_M = 30, 0.3
 SLOPES_DEG = (-10, 0, 10, 15, 20, 25, 30)
 # By slope: the share of steps, the speed and the power that the source claims.
@@ -29,7 +29,6 @@ RISING_S = {"front": 9.5, "back": 17.5}  # long enough to get up and take a few 
 PUSH_N, PUSHED_S = 8.0, 5.0
 BALANCES: dict[str, dict[str, float]] = {
     "none": {"balance_gain": 0, "roll_damping_s": 0, "pitch_damping_s": 0},
-    "gyro only": {"balance_gain": 0},
     "gyro and dead band": {},
 }
 
@@ -92,12 +91,14 @@ def onto_ramp(slope_deg: float, adaptive: bool = True) -> pd.DataFrame:
 
 def ramps(out: Path) -> None:
     rows = {}
-    for slope_deg in (-10, -5, 10, 15, 20):
-        for adaptive in (True, False):
-            scores = onto_ramp(slope_deg, adaptive)
-            upright = scores[scores["reason"].isna()]
-            worst_deg = upright["slope_error_deg"].max()
-            rows[slope_deg, adaptive] = {"upright_runs": len(upright), "worst_error_deg": worst_deg}
+    for slope_deg, adaptive in ((20, True), (-10, True), (20, False)):
+        scores = onto_ramp(slope_deg, adaptive)
+        upright = scores[scores["reason"].isna()]
+        rows[slope_deg, adaptive] = {
+            "upright_runs": len(upright),
+            "share_of_steps": scores["steps"].mean() / STEPS,
+            "worst_error_deg": upright["slope_error_deg"].max(),
+        }
     _report("ramps", pd.DataFrame(rows).T.rename_axis(["slope_deg", "adaptive"]), out)
 
 
@@ -142,7 +143,6 @@ def rising(out: Path) -> None:
 def video(out: Path) -> None:
     ramp = ["--set=params.slope_deg=20", f"--set=params.ramp_start={RAMP_START_M}"]
     film(ROBOT, out / "biped.mp4", *ramp)
-    film(ROBOT, out / "biped-fall.mp4", "--set=params.push_n=40", "--duration=15")
 
 
 def _robot(params: Mapping[str, Any]) -> torklet.Robot:

@@ -5,7 +5,6 @@ import pytest
 
 import torklet
 from tests.end_to_end.robots import texts
-from tests.robots.pauses import assert_only_collections_overrun
 from torklet_robots.biped import detector, study
 from torklet_robots.biped.metrics import measure
 
@@ -24,7 +23,7 @@ def test_it_finds_the_slope_and_walks_up_it():
     assert scores["slope_error_deg"] < 2
     assert table["truth.base.x"].iloc[-1] > 0.15
     assert list(table["controller.phase"].dropna().unique()) == [0, 1, 2, 3]
-    assert_only_collections_overrun(log, most_a_second=3.5, most_late_ticks=2, longest_s=0.006)
+    assert table["loop.overruns"].max() == 0
     assert detector.altitude_rate_m_s(log, detector.stride_s(log)).max() > 0.03
 
 
