@@ -15,6 +15,7 @@ CHANNELS = {"off_course": "rad"}
 # Each leg's name, and its corner: 1 for front and for left.
 LEGS = (("front_left", 1, 1), ("front_right", 1, -1), ("rear_left", -1, 1), ("rear_right", -1, -1))
 MOST_FOLD, MOST_SIDEWAYS = 0.15, 0.6
+TRIMMING_PER_S, MOST_TRIM_RAD = 0.5, 0.3
 
 
 def within(value: float, most: float) -> float:
@@ -25,7 +26,7 @@ class Controller:
     def __init__(self, robot: "Any") -> None:
         self.robot = robot
         self.course: float | None = None
-        self.fold_left = self.fold_rear = 0.0
+        self.fold_left = self.fold_rear = self.trim_rad = 0.0
         self.walks = False
 
     def step(self, state: "Any", tick: int, dt: float) -> None:
@@ -39,10 +40,12 @@ class Controller:
                 self.robot.move(dict.fromkeys(self.robot.joints, 0.0))
         if self.course is None or not self.robot.is_playing():
             self.course = state["imu.heading"]
-            self.fold_left = self.fold_rear = 0.0  # they would wind up while they do nothing
+            self.fold_left = self.fold_rear = self.trim_rad = 0.0  # or they would wind up, unused
         self.course += params["turn"] * dt
         off_course = state["imu.heading"] - self.course
-        sideways = within(params["steer"] * off_course, MOST_SIDEWAYS)
+        # Crooked horns pull it to one side all the time. The trim learns to steer against that.
+        self.trim_rad = within(self.trim_rad + TRIMMING_PER_S * off_course * dt, MOST_TRIM_RAD)
+        sideways = within(params["steer"] * (off_course + self.trim_rad), MOST_SIDEWAYS)
 
         # The high side folds its legs, little by little, so the rocking of a step averages out.
         rate = params["level"] * dt

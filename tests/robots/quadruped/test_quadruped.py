@@ -41,6 +41,13 @@ def test_the_corrections_level_and_steer_a_robot_with_short_left_legs():
 
 
 @pytest.mark.slow
+def test_it_learns_to_steer_against_the_pull_of_crooked_horns():
+    log, scores = study.walk(209, study.crooked_horns(209))  # with no trim, it stays 0.06 rad off
+    assert scores["passes"]
+    assert log.table["truth.base.yaw"].tail(160).mean() == approx(0, abs=0.025)
+
+
+@pytest.mark.slow
 def test_it_turns_as_asked():
     yaw = walk({"params.turn": -0.2}).table["truth.base.yaw"]
     assert yaw.iloc[-1] == approx(-1.0, abs=0.25)
