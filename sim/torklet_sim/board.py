@@ -292,7 +292,7 @@ class VirtualBoard:
         self._watchdog.feed(time_ns, timeout_ms)
         if self._holds_robot and 0 < timeout_ms <= _ARMED_WATCHDOG_MS:
             self.world.advance_to(time_ns // 1000)
-            self.hand.let_go()
+            self.hand.give_way()
 
     def _on_reset(self, time_ns: int, _target: int, _value: int) -> None:
         self._hard_reset(time_ns, wire.HARD_RESET)

@@ -1,7 +1,7 @@
-"""A person's hand, which stands a fallen robot up again, or moves a limp joint.
+"""A person's hand, which stands a fallen robot up, holds it in the air, or moves a limp joint.
 
-It only applies forces, so every sensor sees one consistent motion. It lifts the robot, turns it
-upright while it puts the joints back, sets it down, and holds it.
+It only applies forces, so every sensor sees one consistent motion. To stand the robot up, it lifts
+it, turns it upright while it puts the joints back, sets it down, and holds it.
 """
 
 import itertools
@@ -25,6 +25,7 @@ _FRICTION_ERROR = 0.02  # at this error, it pushes as hard as the joint's dry fr
 _WHEEL_OFFSET_M = 0.002  # from its axis to its centre of mass, at most
 # Of 10 s³ - 15 s⁴ + 6 s⁵, which starts and ends with no speed and no acceleration.
 _PEAK_SPEED, _PEAK_ACCELERATION = 1.875, 5.774
+_INVERSE = np.array([1, -1, -1, -1])  # times a quaternion
 
 _Joint = mujoco.mjtJoint
 
@@ -50,6 +51,12 @@ class Hand:
         self._start = physics.data.qpos.copy()
         self._moves: list[_Move] = []
         self._lets_go_when_down = False
+        self._is_aloft = False
+        self._tumbles: np.random.Generator | None = None
+
+    @property
+    def can_lift(self) -> bool:
+        return self._base() is not None
 
     def stand_up(self) -> float:
         """Begin, and return the seconds until the robot stands still. It is held until `let_go`."""
@@ -61,6 +68,7 @@ class Hand:
         if base is not None:
             joints = [joint for joint in joints if not _is_wheel(model, data, joint)]
         self._grip(joints, base)
+        self._is_aloft = False
 
         now, goal = data.qpos.copy(), self._goal(joints, base)
         poses = [now, goal]
@@ -78,22 +86,60 @@ class Hand:
         model, now = self._model, self._physics.data.qpos.copy()
         joint, goal = model.joint(name), now.copy()
         goal[joint.qposadr] = np.clip(position, *joint.range) if joint.limited[0] else position
-        base = _free_base(model, _robots_joints(model, self._hardware))
-        joints = [model.joint(other).id for other in self._hardware.joints]
-        self._physics.let_go()
-        self._grip(joints if base is None else [*joints, base], base)
+        self._grip_all()
         self._add_move(now, goal)
         return self._begin()
 
+    def lift(self, up: Floats) -> float:
+        """Begin to hold it in the air, with that direction of its IMU's site, or else of its base,
+        pointing up. Returns the seconds that it takes.
+        """
+        model, data, base = self._model, self._physics.data, self._base()
+        assert base is not None
+        at, site = model.jnt_qposadr[base], self._hardware.imu_site
+        axes = data.xmat[model.jnt_bodyid[base]] if site is None else data.site(site).xmat
+        self._grip_all()
+        raised = data.qpos.copy()
+        if not self._is_aloft:
+            raised[at + 2] += _reach_m(model, data, base)
+            self._add_move(data.qpos.copy(), raised)
+        self._is_aloft = True
+        turn, turned = np.empty(4), raised.copy()
+        mujoco.mju_quatZ2Vec(turn, axes.reshape(3, 3) @ up)
+        mujoco.mju_mulQuat(turned[at + 3 : at + 7], turn * _INVERSE, raised[at + 3 : at + 7])
+        self._add_move(raised, turned)
+        return self._begin()
+
+    def tumble(self) -> float:
+        """Lift it, and then turn it every way until the hand is given something else to do."""
+        takes_s = self.lift(np.array([0.0, 0.0, 1.0]))
+        self._tumbles = np.random.default_rng(0)
+        return takes_s
+
     def let_go(self) -> None:
-        """At once if the robot stands, or else as soon as it has been set down."""
+        """At once if the robot is at rest, or else as soon as the hand has ended its move."""
         self._physics.let_go()
-        self._lets_go_when_down = True
+        self._lets_go_when_down, self._is_aloft, self._tumbles = True, False, None
+
+    def give_way(self) -> None:
+        """The motors have power. A lifted robot stays in the air, but its joints are let go."""
+        if self._is_aloft:
+            self._gripped &= ~self._limbs
+        else:
+            self.let_go()
+
+    def _base(self) -> int | None:
+        return _free_base(self._model, _robots_joints(self._model, self._hardware))
+
+    def _grip_all(self) -> None:
+        base, joints = self._base(), [self._model.joint(it).id for it in self._hardware.joints]
+        self._physics.let_go()
+        self._grip(joints if base is None else [*joints, base], base)
 
     def _grip(self, joints: list[int], base: int | None) -> None:
         self._gripped = np.isin(self._model.dof_jntid, joints)
         self._limbs = self._gripped & (self._model.dof_jntid != base)
-        self._moves, self._lets_go_when_down = [], False
+        self._moves, self._lets_go_when_down, self._tumbles = [], False, None
 
     def _begin(self) -> float:
         self._arranged_s = self._moves[len(self._moves) // 2].end_s
@@ -115,7 +161,7 @@ class Hand:
             at = model.jnt_qposadr[base]
             goal[at : at + 2] = now[at : at + 2]
             upright, turn = self._start[at + 3 : at + 7], np.empty(4)
-            mujoco.mju_mulQuat(turn, now[at + 3 : at + 7], upright * [1, -1, -1, -1])
+            mujoco.mju_mulQuat(turn, now[at + 3 : at + 7], upright * _INVERSE)
             half_rad = math.atan2(turn[3], turn[0])
             heading = np.array([math.cos(half_rad), 0, 0, math.sin(half_rad)])
             mujoco.mju_mulQuat(goal[at + 3 : at + 7], heading, upright)
@@ -136,6 +182,15 @@ class Hand:
         start_s = self._moves[-1].end_s if self._moves else self._now_s()
         self._moves.append(_Move(start_s, float(duration_s), origin, change))
 
+    def _add_tumble(self, random: np.random.Generator) -> None:
+        last = self._moves[-1]
+        origin, at = last.origin.copy(), self._model.jnt_qposadr[self._base()]
+        mujoco.mj_integratePos(self._model, origin, last.change, 1)
+        end, attitude = origin.copy(), random.normal(size=4)
+        end[at + 3 : at + 7] = attitude / np.linalg.norm(attitude)
+        self._moves = [last]
+        self._add_move(origin, end)
+
     def _difference(self, origin: Floats, end: Floats) -> Floats:
         change = np.zeros(self._model.nv)
         mujoco.mj_differentiatePos(self._model, change, 1, origin, end)
@@ -144,6 +199,8 @@ class Hand:
     def _forces(self) -> Floats:
         """For the next step, on each degree of freedom."""
         model, data, now_s = self._model, self._physics.data, self._now_s()
+        if self._tumbles and now_s >= self._moves[-1].end_s:
+            self._add_tumble(self._tumbles)
         move = next((move for move in self._moves if now_s < move.end_s), self._moves[-1])
         if self._lets_go_when_down and now_s >= move.end_s:
             self._physics.outside_forces = None

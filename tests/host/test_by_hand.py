@@ -9,6 +9,7 @@ import torklet
 from tests.end_to_end.robots import I2C, IMU, connect, make_robot, motor_joint, servo_joint
 from torklet.errors import InputError
 from torklet.flashing import flash
+from torklet.runs.by_hand import lift, tumble
 
 # A post on a ball, which stays up for no time at all. It has a flap to put back, too.
 TOPPLER = """<mujoco><compiler angle="radian"/><worldbody>
@@ -83,8 +84,33 @@ def test_among_obstacles_it_goes_back_to_its_start_and_a_holding_servo_is_not_fo
         assert held > 0.5
 
 
+@pytest.mark.slow
+def test_a_lifted_robot_stays_up_with_free_joints_when_armed_until_it_is_stood_up(tmp_path):
+    robot = torklet.load_robot(
+        make_robot(tmp_path, TOPPLER.format(obstacle=""), buses=I2C, imu=IMU)
+    )
+    board, cable = connect(robot.folder)
+    with board:
+        for side, ups in (("-y", [0, -9.81, 0]), ("x-z", [6.94, 0, -6.94]), ("+z", [0, 0, 9.81])):
+            board.wait(lift(cable.board, robot, side))
+            assert [board.read()[f"imu.a{axis}"] for axis in "xyz"] == pytest.approx(ups, abs=0.5)
+        board.arm()
+        board.move({"arm": 0.1})
+        board.wait(0.5)
+        assert cable.truth("arm.position") == pytest.approx(0.1, abs=0.02)
+        assert 0.1 < cable.truth("base.z") < 0.2
+        board.disarm()
+        board.wait(tumble(cable.board, robot) + 0.5)
+        board.stand_up()
+        assert [cable.truth("base.z"), tilt(cable)] == pytest.approx([0.02, 0], abs=0.002)
+        for side in ("up", "+x-x", "+"):
+            with pytest.raises(InputError, match="Name the side"):
+                lift(cable.board, robot, side)
+
+
 def test_a_switch_can_be_flipped_and_an_armed_robot_is_not_picked_up(tmp_path):
-    with torklet.connect(make_robot(tmp_path, **SWITCHED)) as board:
+    board, cable = connect(make_robot(tmp_path, **SWITCHED))
+    with board:
         board.wait(0.1)
         board.flip_switch()
         assert board.state == "armed"
@@ -94,6 +120,8 @@ def test_a_switch_can_be_flipped_and_an_armed_robot_is_not_picked_up(tmp_path):
             board.flip_switch("og")
         board.flip_switch("go")
         assert board.state == "disarmed"
+        with pytest.raises(InputError, match="cannot be lifted"):
+            tumble(cable.board, torklet.load_robot(tmp_path))
 
 
 @pytest.mark.slow
@@ -133,6 +161,9 @@ def test_the_served_board_obeys_what_is_typed(tmp_path):
             flash(torklet.load_robot(robot), port)
             assert "is no command" in answer("jump")
             assert "no switch 'stop'" in answer("switch stop")
+            assert "in the air" in answer("lift")
+            assert "every way" in answer("tumble")
+            assert "It stands" in answer("stand")
             assert answer("switch") == "go is on.\n"
             with torklet.connect(port=port) as board:
                 while not board.fault:

@@ -82,11 +82,11 @@ class Hand:
         elif found := re.search(r"limp joint (\S+) .*Enter for (\S+),", prompt):
             robot.move_joint(found[1], math.radians(self._known_degrees or float(found[2])))
             return str(self._known_degrees or "")
-        elif found := re.search(r"Move (\S+) a good way", prompt):
+        elif found := re.search(r"Move the joint (\S+) a good way", prompt):
             robot.move_joint(found[1], robot.position(found[1]) + 0.4)
         elif found := re.search(r"Hold (\S+) at the (\w+)", prompt):
             robot.move_joint(found[1], self._ends[found[1]][found[2] == "highest"])
-        elif found := re.search(r"Let (\S+) rest", prompt):
+        elif found := re.search(r"Let the joint (\S+) rest", prompt):
             robot.move_joint(found[1], 0)
             robot.let_go()
         elif found := re.search(r"Where is (\S+), in degrees", prompt):

@@ -38,7 +38,8 @@ def calibrate_by_hand(bench: Bench, name: str) -> None:
 
     known = 0.0
     if is_wheel:
-        bench.user.proceed(f"Support the robot so that {name} can turn freely.")
+        bench.user.say("A wheel's positive direction is the one that rolls the robot forwards.")
+        bench.user.proceed(f"Lift or support the robot so that the joint {name} can turn freely.")
     else:
         pose, usual = ("its home", joint.home.position) if joint.home else ("its zero", 0.0)
         known = ruler.size * bench.user.number(
@@ -118,12 +119,16 @@ class _Hand:
 
     def direction(self, start: float) -> int:
         """1 if the board counts upwards in the positive direction, or else -1."""
+        request = f"Move the joint {self._name} a good way in its positive direction."
         for _ in range(ATTEMPTS):
-            self._bench.user.proceed(f"Move {self._name} a good way in its positive direction.")
+            self._bench.user.proceed(request)
             if abs(moved := self.position() - start) > self._least_move:
                 return 1 if moved > 0 else -1
             self._bench.user.say("No movement was seen.")
-        raise self._bench.refusal(f"{self._name} was not seen to move. Check its sensor.")
+        raise self._bench.refusal(
+            f"{self._name} was not seen to move. Check its sensor's power and wires, and that they"
+            " are not swapped with another joint's."
+        )
 
     def end(self, which: str) -> float:
         self._bench.user.proceed(f"Hold {self._name} at the {which} position that it may go to.")

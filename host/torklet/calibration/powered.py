@@ -31,9 +31,11 @@ _FREE: dict[str, Any] = {
 def check_motor(bench: Bench, name: str) -> None:
     """Make a motor's `reversed` agree with its sensor's."""
     joint = bench.robot.settings.joints[name]
+    pose = "with any wheels off the ground" if joint.is_endless else "where it carries no load"
     bench.user.permit(
-        f"Let {name} rest, free to move, and let go. May its motor nudge it both ways, for"
-        f" {_PUSH_S:g} s and with {_EFFORT_SHARES[-1]:.0%} of its effort at most?"
+        f"Switch the motors' supply on. Let the joint {name} rest {pose}, and let go of it. May its"
+        f" motor nudge it both ways, for {_PUSH_S:g} s and with {_EFFORT_SHARES[-1]:.0%} of its"
+        " effort at most?"
     )
     # With no gains there is no loop, so a motor that is the wrong way round cannot run away.
     # A nudge that moves nothing is a finding here, and no fault.
@@ -50,8 +52,9 @@ def check_motor(bench: Bench, name: str) -> None:
     board.disarm(release=True)
     if len(moves) < 2 or moves[1] * moves[-1] > 0:
         raise bench.refusal(
-            f"{name} did not follow the nudges both ways. Check the motor's supply and wires, and"
-            " that the joint is free and carries no load."
+            f"{name} did not follow the nudges both ways. It must rest {pose}. If it kept still,"
+            " check the motor's supply and wires, and its driver's STBY or SLEEP pin. If another"
+            " joint moved, their motors are swapped."
         )
     bench.user.say(f"Pushed forwards it went {moves[1]:+.3f} {joint.unit}; back, {moves[-1]:+.3f}.")
     bench.save(motor_direction(name, joint, is_right=moves[1] > 0))

@@ -15,8 +15,9 @@ if TYPE_CHECKING:
     from torklet_sim.server import Server
 
 HELP = (
-    "Type `stand` to stand it up, `move JOINT DEGREES` to move a limp joint, `release` to let go,"
-    " or `switch [NAME]` to flip a switch."
+    "Type `stand` to stand it up, `lift [SIDE]` to hold it in the air, `tumble` to turn it every"
+    " way, `move JOINT DEGREES` to move a limp joint, `release` to let go, or `switch [NAME]` to"
+    " flip a switch."
 )
 
 _POLL_S = 0.02
@@ -42,7 +43,7 @@ def listen(server: "Server", robot: "Robot") -> None:
 
 def obey(server: "Server", robot: "Robot", line: str) -> str:
     """Returns once it is done, with the answer."""
-    from torklet.runs.by_hand import SWITCH_S, flip_switch, joint_place, move_joint
+    from torklet.runs.by_hand import SWITCH_S, flip_switch, joint_place, lift, move_joint, tumble
 
     board, moved = server.board, ""
     with server.lock:
@@ -50,6 +51,12 @@ def obey(server: "Server", robot: "Robot", line: str) -> str:
             case ["stand"]:
                 takes_s = board.hand.stand_up()
                 answer = "It stands, and is held until it is next armed."
+            case ["lift", *sides]:
+                takes_s = lift(board, robot, "".join(sides).lower() or "+z")
+                answer = "It is held in the air, until you type `stand`."
+            case ["tumble"]:
+                takes_s = tumble(board, robot)
+                answer = "It is being turned every way, until you type `lift` or `stand`."
             case ["move", moved, place]:
                 takes_s = move_joint(board, robot, moved, place)
             case ["release"]:

@@ -1,6 +1,9 @@
 """What a person does to a real robot, done to a virtual one."""
 
 import math
+import re
+
+import numpy as np
 
 from torklet.errors import InputError, suggest
 from torklet.robot.folder import Robot
@@ -31,6 +34,29 @@ def joint_place(board: VirtualBoard, robot: Robot, name: str) -> str:
     """Where it truly is, in words. A stop, an obstacle or its motor may have kept it back."""
     unit, size = _RULERS[robot.settings.joints[name].type]
     return f"{name} is at {board.world.data.joint(name).qpos[0] / size:z.1f} {unit}."
+
+
+def lift(board: VirtualBoard, robot: Robot, side: str) -> float:
+    """With a side up, such as -y, or +x+z for a slant. Returns the seconds that it will take."""
+    _require_loose(board, robot)
+    up = np.zeros(3)
+    if re.fullmatch(r"[+-]?[xyz]([+-][xyz]){0,2}", side):
+        for sign, axis in re.findall(r"(-?)([xyz])", side):
+            up["xyz".index(axis)] += -1 if sign else 1
+    if not up.any():
+        raise InputError("Name the side that goes up, as in `lift -y`, or `lift +x+z` for a slant.")
+    return board.hand.lift(up)
+
+
+def tumble(board: VirtualBoard, robot: Robot) -> float:
+    """Returns the seconds until the turning starts."""
+    _require_loose(board, robot)
+    return board.hand.tumble()
+
+
+def _require_loose(board: VirtualBoard, robot: Robot) -> None:
+    if not board.hand.can_lift:
+        raise InputError(f"{robot.name} cannot be lifted: its model has no free joint.")
 
 
 def flip_switch(board: VirtualBoard, robot: Robot, name: str | None) -> str:
