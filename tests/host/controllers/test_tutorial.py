@@ -10,11 +10,15 @@ from urllib.request import ProxyHandler, build_opener
 
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import torklet
 from tests.manual.pages import PAGES
+from torklet.cli import app
 
 pytestmark = pytest.mark.slow
+
+IN_THIS_PROCESS = ("new", "check", "sim", "flash", "run", "log")  # which spares their imports
 
 
 class Student(ExitStack):
@@ -61,6 +65,16 @@ class Student(ExitStack):
             self._board = self._start(words)
             assert any("stand" in line for line in self._board.stdout)
             return
+        if words[1] in IN_THIS_PROCESS:
+            done = CliRunner().invoke(app, words[1:], catch_exceptions=False)
+            output, status = done.output, done.exit_code
+        else:
+            output, status = self._run_apart(words)
+        self.printed += output
+        if status:
+            self.failed.append(" ".join(words))
+
+    def _run_apart(self, words):
         process = self._start([*words, "--no-browser"] if words[1] == "cockpit" else words)
         if words[1] == "cockpit":
             url = next(it[0] for line in process.stdout if (it := re.search(r"http://\S+", line)))
@@ -69,9 +83,7 @@ class Student(ExitStack):
             process.send_signal(signal.SIGINT)
         elif words[1] == "calibrate":
             self._answer(process)
-        self.printed += process.communicate()[0]
-        if process.returncode:
-            self.failed.append(" ".join(words))
+        return process.communicate()[0], process.returncode
 
     def _tell_the_board(self, line):
         print(line, file=self._board.stdin, flush=True)
@@ -82,10 +94,12 @@ class Student(ExitStack):
         while letter := process.stdout.read(1):
             asked += letter
             if asked.endswith(("to skip] ", "[y/N] ")):
-                if wheel := re.search(r"Move (\w+)", asked):
+                if "the joint left can turn freely" in asked:
+                    self._tell_the_board("lift")
+                elif wheel := re.search(r"Move the joint (\w+)", asked):
                     self._tell_the_board(f"move {wheel[1]} 90")
-                is_skipped = "Accelerometer" in asked or "nudge" in asked
-                print("s" if is_skipped else "y", file=process.stdin, flush=True)
+                answer = "s" if "Accelerometer" in asked else "y" if "nudge" in asked else ""
+                print(answer, file=process.stdin, flush=True)
                 self.printed, asked = self.printed + asked, ""
         self.printed += asked
 
@@ -108,6 +122,8 @@ def test_the_balancer_is_tuned_tested_flashed_and_driven(follow):
     assert student.failed == ["torklet sim mybot --set params.rate_gain=0.01"]
     assert student.read(r"travel +(\S+) m") == pytest.approx(2.7, abs=0.1)
     assert "gyro_bias" in Path("mybot/robot.toml").read_text(encoding="utf-8")
+    assert "joints.right.sensor.reversed: false -> true" in student.printed
+    assert student.printed.count("Pushed forwards it went +") == 2
     assert "4 passed" in student.printed
 
     rows = re.findall(r"^\| (?:`pitch_gain` )?\d\.\d \|(.*)", student.page.text, re.MULTILINE)
