@@ -63,6 +63,7 @@ _TURN = 1 << TURN_BITS
 _FAR_BITS = 14  # all that a float has from 512 turns on
 _SPEED_BITS = 16
 _LONGEST_AGE_US = 8000
+_REPLY_BEGINS_US = 200  # after its command has arrived, at the latest; an estimate
 _US_PER_COUNT = 1_000_000 >> (TURN_BITS - _SPEED_BITS)  # at the least speed
 _LONGEST_LINE = 128
 _LINE_FEED = 0x0A
@@ -184,7 +185,7 @@ class Driver:
             controller.alarm = controller.first_alarm + SILENT
         if controller.alarm:
             schedule.alarm[0] = controller.alarm
-        if controller.awaited > controller.slack + controller.is_replying:
+        if _is_reply_overdue(controller):
             controller.awaited -= 1
             raise _NO_REPLY
 
@@ -275,6 +276,17 @@ def _note_arrival(controller: Controller, sent_us: int, length: int) -> None:
 
 
 @inline
+def _is_reply_overdue(controller: Controller) -> bool:
+    not_begun = controller.awaited - controller.is_replying
+    if not_begun <= controller.slack:
+        return False
+    if not_begun > 1 or controller.sampled_us == UNTIMED:
+        return True
+    # A long tick sends its command late.
+    return wrapped(clock.state.due_us - controller.sampled_us) > _REPLY_BEGINS_US
+
+
+@inline
 def _time_reading(controller: Controller) -> None:
     taken_us = controller.sampled_before_us if controller.awaited else controller.sampled_us
     if controller.extrapolates and taken_us != UNTIMED:
@@ -324,6 +336,8 @@ def _collect(controller: Controller, arrived: int, line: ptr8) -> int:
         at += 1
     controller.line_length = length
     controller.awaited -= smaller(replies, controller.awaited)
+    if controller.is_replying and not controller.awaited:
+        controller.awaited = 1  # given up too soon; uncounted, it would mistime every later reply
     return replies
 
 

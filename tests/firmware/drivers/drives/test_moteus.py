@@ -83,6 +83,26 @@ def test_a_wheel_passes_512_turns(bench):
     assert board.read()["j0.velocity"] == approx(-60, rel=0.01)
 
 
+@pytest.mark.parametrize(("delay_us", "is_given_up"), [(50, False), (260, True)])
+def test_a_reply_that_begins_a_tick_late_does_not_mistime_the_rest(tmp_path, delay_us, is_given_up):
+    sim = {"encoder_bits": 20, "rotor_inertia": 0.002, "reply_delay_us": delay_us}
+    wheel = {"control": "velocity", "velocity_filter_hz": 500.0}
+    robot = esc_robot(esc_joint(kp=0, joint=wheel, mode="torque", sim=sim), rate_hz=1000)
+    robot["buses"]["u0"]["baud_rate"] = 1_500_000 if is_given_up else 1_200_000
+    for key in ("stored_kp", "stored_kd"):
+        del robot["joints"]["j0"]["actuator"][key]
+    with torklet.connect(make_robot(tmp_path, model(["j0"]), **robot)) as board:
+        board.arm()
+        board.move(velocity={"j0": 10.0})
+        board.wait(0.2)
+        with board.record(tmp_path / "run.mcap"):  # the host's messages make some ticks long
+            board.wait(0.3)
+    table = torklet.read_log(tmp_path / "run.mcap").table
+    spikes = (table["j0.velocity"] - 10).abs() > 1
+    assert spikes.sum() <= is_given_up  # the reply that was given up can be mistimed itself
+    assert (table["loop.bus_errors"].nunique() > 1) == is_given_up
+
+
 def test_misses_faults_and_the_timeout(bench):
     board, cable = bench(**esc_robot(esc_joint(joint={"safe_action": "hold"})))
     esc = device(cable, "j0")
