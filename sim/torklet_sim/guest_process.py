@@ -54,7 +54,7 @@ def _start_minder(pid: int) -> subprocess.Popen[bytes] | None:
     Linux's parent-death signal would also come when the thread that made the board ends.
     """
     if sys.platform == "win32":
-        return None
+        return None  # so there, a guest that is stuck in a built-in function outlives a killed host
     command = ["/bin/sh", "-c", f"read line; kill -9 {pid} 2>&-"]
     return subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True

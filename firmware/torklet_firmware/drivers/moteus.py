@@ -1,7 +1,8 @@
 """An mjbots moteus on a UART of its own. Each tick sends a command, and collects earlier replies.
 
 The controller's units are turns and N·m. Here positions are Q20, speeds and torques Q16, and the
-scales of its gains Q24.
+scales of its gains Q24. They are sent as 32-bit floats, so a position is exact only within 16 turns
+of zero.
 """
 
 from typing import TYPE_CHECKING, Any

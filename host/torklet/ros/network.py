@@ -15,6 +15,7 @@ CAN_CONFINE = sys.platform == "linux"
 
 _LAST_DOMAIN = 232  # beyond it, the ports' numbers overflow
 # Without multicast, participants find each other by trying the ports of each index in turn.
+# Cyclone still sends itself one multicast packet as it starts. No setting turns that test off.
 _LOOPBACK_ONLY = f"""\
 <CycloneDDS><Domain id="any">
   <General>

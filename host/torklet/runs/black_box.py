@@ -85,6 +85,7 @@ def fetch_black_box(session: Session) -> Kept:
     values = euler.insert(TelemetryDecoder(channels).decode(as_telemetry))
 
     session.refresh()
+    # The count of ticks wraps, so a run that ended over 12 days ago at 1 kHz gets a wrong date.
     ago_ticks = (session.status.tick - int(ticks[-1])) & messages.COUNTER_MASK
     since_first = (ticks - ticks[0]) & messages.COUNTER_MASK
     return Kept(

@@ -11,6 +11,7 @@ def measure(log: Log) -> dict[str, float | str | None]:
     is_up = height_m > height_m.iloc[0] + SMALLEST_HOP_M
     peak_pitch = (pitch - pitch.iloc[0]).abs().max()
     tipped = pitch.abs().max() > TIPPED_RAD
+    # The robot settles 0.1 mm into the floor, so a smaller lift reads 0.
     return {
         "lift_m": None if tipped else height_m.max() - height_m.iloc[0],  # a fall is no hop
         "hops": (is_up & ~is_up.shift(fill_value=False)).sum(),

@@ -10,6 +10,8 @@ PRESS_START = (0.3, -1.2, 1.4, -0.2 - pi / 2, -pi / 2, 0.5)  # the flange faces 
 
 _LARGE = {"max_effort": 150.0, "rotor_inertia": 1.5, "damping": 5.0, "friction": 5.0}
 _SMALL = {"max_effort": 28.0, "rotor_inertia": 0.2, "damping": 1.0, "friction": 1.0}
+# Not the ME5402 report's table, whose first length is ten times too large, and which puts the zeros
+# of two joints elsewhere than the maker does.
 _GEOMETRY: dict[str, dict[str, Any]] = {
     "shoulder_pan": {"d": 0.089159, "alpha": pi / 2, "range": (-tau, tau), **_LARGE},
     "shoulder_lift": {"a": -0.425, "range": (-tau, tau), **_LARGE},

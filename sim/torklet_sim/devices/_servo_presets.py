@@ -36,8 +36,8 @@ STS3215 = Preset(
     load_friction=0.5609,
     backlash=0.009859,
     delay_s=0.003485,
-    rotor_inertia=0.02,
-    # The gears' friction leaves the data sheet's figures of these.
+    rotor_inertia=0.02,  # the recordings cannot tell its effect from that of rate_gain
+    # No recording has full power. The gears' friction leaves the data sheet's figures of these.
     torque_factor=6.696 / 2.94,
     speed_factor=4.934 / 4.71,
 )
@@ -46,6 +46,7 @@ STS3215 = Preset(
 # Apache-2.0) of one servo at 7.4 V. docs/commands/fitting.md says where they are. To regenerate:
 #     torklet fit xl330_kp{200,800}_{sin_sin,lift_and_drop}.json.gz \
 #         --test=xl330_kp{200,800}_{up_and_down,sin_time_square}.json.gz
+# They hardly tell back-EMF, unloaded friction and delay apart, so change none of those alone.
 _SUPPLY_SHARE = 7.4 / 5  # the data sheet gives 0.52 N·m and 103 rpm at 5 V
 XL330 = Preset(
     gain=0.003723,

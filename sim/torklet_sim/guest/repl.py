@@ -1,6 +1,7 @@
 """The friendly and raw REPLs, with the control bytes and prompts that tools wait for.
 
 The exchanges follow MicroPython's reference manual, "The MicroPython Interactive Interpreter Mode".
+There is no history, completion or automatic indenting.
 """
 
 from binascii import hexlify, unhexlify
