@@ -102,6 +102,17 @@ def joint_names(columns: Iterable[str]) -> list[str]:
     )
 
 
+def world_columns(columns: Iterable[str]) -> list[str]:
+    """Those that a robot's `world.py` added: the truth that is of no joint and no pose."""
+    return [
+        name
+        for name in columns
+        if name.startswith("truth.")
+        and not name.startswith(("truth.base.", "truth.imu."))
+        and not joint_names([name])
+    ]
+
+
 def row_schema(columns: Sequence[Column]) -> bytes:
     """The JSON Schema of a row. It is also the only record of the columns and their order."""
     kinds: dict[str, dict[str, Any]] = {

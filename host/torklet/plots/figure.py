@@ -51,7 +51,7 @@ _QUANTITIES = {
     "Pa": "pressure",
     "V": "voltage",
     "A": "current",
-    "T": "magnetic field",
+    "µT": "magnetic field",
 }
 _LEGEND: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False, "fontsize": 8}
 _STYLE: Any = {

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from torklet.logs import Log
-from torklet.logs.format import joint_names, targeted_field
+from torklet.logs.format import joint_names, targeted_field, world_columns
 
 Role = Literal["value", "target", "truth"]
 
@@ -41,6 +41,7 @@ class Panel:
 def choose_panels(log: Log) -> list[Panel]:
     """The panels for this log, the most telling first."""
     chooser = _Chooser(log)
+    chooser.add_world()
     chooser.add_joints()
     chooser.add_body()
     chooser.add_channels("controller.", "Controller")
@@ -81,15 +82,21 @@ class _Chooser:
         for title, prefix in _SENSORS.items():
             self._add(title, [Trace(prefix + it, it, colour) for colour, it in enumerate(_AXES)])
 
+    def add_world(self) -> None:
+        self._add_by_unit(world_columns(self._columns), "truth.", "Truth, from world.py")
+
     def add_channels(self, prefix: str, title: str) -> None:
-        for names in self._grouped(name for name in self._columns if name.startswith(prefix)):
-            self._add(title, [Trace(it, it.removeprefix(prefix), n) for n, it in enumerate(names)])
+        self._add_by_unit([it for it in self._columns if it.startswith(prefix)], prefix, title)
 
     def add_timing(self) -> None:
         counts = [name for name in _TROUBLE_COUNTS if self._has(name) and self._table[name].max()]
         if "loop.overruns" in counts:
             self._add("Longest tick", [Trace("loop.worst_tick", "worst tick", 0)])
         self._add("Loop and link", [Trace(it, it, colour) for colour, it in enumerate(counts)])
+
+    def _add_by_unit(self, columns: list[str], prefix: str, title: str) -> None:
+        for names in self._grouped(columns):
+            self._add(title, [Trace(it, it.removeprefix(prefix), n) for n, it in enumerate(names)])
 
     def _add_attitude(self) -> None:
         """Yaw has its own panel: a robot that turns would flatten the tilt that keeps it up."""

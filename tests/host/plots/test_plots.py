@@ -65,8 +65,9 @@ def test_formats_and_very_short_logs(make_log, tmp_path, name, start, count):
 
 
 def test_axes_are_labelled_in_words(make_log):
-    draw_log(make_log(robot_columns(["arm"])), figure := Figure())
-    assert {"angle (rad)", "torque (N·m)"} <= {axes.get_ylabel() for axes in figure.axes}
+    draw_log(make_log([*robot_columns(["arm"]), Column("imu.mx", "µT")]), figure := Figure())
+    labels = {axes.get_ylabel() for axes in figure.axes}
+    assert {"angle (rad)", "torque (N·m)", "magnetic field (µT)"} <= labels
 
 
 def test_names_stay_text(make_log, tmp_path):
@@ -121,9 +122,14 @@ def test_nothing_that_turns_and_turns_shares_a_panel_with_a_small_angle(make_log
 
 
 def write_track(path, x_m, y_m):
-    columns = [*LEADING_COLUMNS, Column("truth.base.x", "m"), Column("truth.base.y", "m")]
-    rows = robot_rows(columns, len(x_m))
-    rows[:, 3:] = np.c_[x_m, y_m]
+    return write_truth(path, {("base.x", "m"): x_m, ("base.y", "m"): y_m})
+
+
+def write_truth(path, channels):
+    columns = [*LEADING_COLUMNS, *(Column(f"truth.{name}", unit) for name, unit in channels)]
+    values = np.column_stack(list(channels.values()))
+    rows = robot_rows(columns, len(values))
+    rows[:, 3:] = values
     with LogWriter(path, columns, {"source": "simulation", "rate_hz": 1000}) as writer:
         for batch in np.array_split(rows, 8):
             writer.write_rows(batch)
@@ -139,6 +145,27 @@ def test_a_traveller_gets_its_distance_speed_and_path(tmp_path, monkeypatch):
     draw_log(summary.overview, figure := Figure())
     assert np.allclose(figure.axes[0].lines[0].get_xydata()[[0, -1]], [(5, 0), (5, 2)])
     assert figure.axes[0].get_aspect() == 1
+
+
+def test_what_world_py_logs_is_summarised_and_plotted_first(tmp_path, monkeypatch):
+    monkeypatch.setattr(reader, "PIECE_ROWS", 50)
+    lift_m = np.r_[
+        np.zeros(30), np.linspace(0.01, 0.07, 70), np.full(40, 0.06), np.full(60, np.nan)
+    ]
+    others = {("arm.position", "rad"): lift_m, ("base.z", "m"): lift_m, ("push", "N"): 0 * lift_m}
+    summary = Summary(write_truth(tmp_path / "a.mcap", others | {("load.height", "m"): lift_m}))
+    line = "ranged from 0.0100 to 0.0700 m, and ended at 0.0600"
+    assert summary.lines()[1:] == [("truth.load.height", line)]
+    assert list(shown(summary.overview).values())[:2] == [["truth.push"], ["truth.load.height"]]
+
+
+@pytest.mark.parametrize(
+    ("most_deg", "ending"), [(90, "90.0° at most, and its tilt at the end was 4.0°"), (30, "most")]
+)
+def test_after_a_fall_the_summary_tells_whether_it_got_up(tmp_path, most_deg, ending):
+    qy = np.sin(np.radians(np.linspace(most_deg, 4, 20)) / 2)
+    pose = {("imu.z", "m"): 0 * qy, ("imu.qx", ""): 0 * qy, ("imu.qy", ""): qy}
+    assert dict(Summary(write_truth(tmp_path / "a.mcap", pose)).lines())["imu"].endswith(ending)
 
 
 def test_swaying_is_not_travel(tmp_path):
