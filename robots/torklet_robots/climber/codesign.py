@@ -23,6 +23,7 @@ _TOTAL_M = sum(link.length_m for link in LINKS)
 _TOTAL_KG = sum(link.mass_kg for link in LINKS)
 _GENES = 7  # the logarithms of each length's and mass's share
 _WIDEST_GENE = 1.0
+_DETOUR = (0.3,) * 4 + (1.5,) * 3  # the spread of each gene; odd lengths seldom have a plan
 _PATIENCE = 120  # IPOPT's iterations for a candidate; most need under half of that
 
 
@@ -31,6 +32,7 @@ class CoDesign:
     equal: Plan  # on the fine grid, like `best`
     best: Plan
     coarse_speeds_m_s: Any  # a row for each generation; NaN where no plan was found
+    first: Plan  # with equal links, from the planner's own guess
 
 
 def shape(genes: Any) -> tuple[Link, ...]:
@@ -57,11 +59,31 @@ def codesign(generations: int, seed: int = 0) -> CoDesign:
         winners.append(max(plans, key=_speed, default=winners[-1]))
 
     fine = Planner(FINE, FASTEST)
-    finals = [fine.solve(winners[0].links, winners[0])]
-    for plan in sorted(winners[1:], key=_speed)[-FINALISTS:]:
+    first = fine.solve(winners[0].links, winners[0])
+    equal = _refined(fine, retried(coarse, winners[0], generations // 2, seed), first)
+    return CoDesign(equal, _refined(fine, winners[1:], first), speeds, first)
+
+
+def retried(planner: Planner, plan: Plan, tries: int, seed: int) -> list[Plan]:
+    """Other plans for the same links, each reached by way of a random shape.
+
+    IPOPT finds only the best jump near its guess, and the search hands ever better guesses on.
+    Without such help for equal links, a better motion would count as a gain of the shape.
+    """
+    plans = [plan]
+    for genes in np.random.default_rng(seed).normal(0, _DETOUR, (tries, _GENES)):
+        with suppress(NoPlanError):
+            detour = planner.solve(shape(genes), max(plans, key=_speed))
+            plans.append(planner.solve(plan.links, detour))
+    return plans
+
+
+def _refined(fine: Planner, plans: list[Plan], fallback: Plan) -> Plan:
+    finals = [fallback]
+    for plan in sorted(plans, key=_speed)[-FINALISTS:]:
         with suppress(NoPlanError):
             finals.append(fine.solve(plan.links, plan))
-    return CoDesign(finals[0], max(finals, key=_speed), speeds)
+    return max(finals, key=_speed)
 
 
 def _speed(plan: Plan) -> float:

@@ -4,11 +4,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-PARAMETERS = {"start": "trajectories/climb.csv"}
+PARAMETERS = {"start": "wall"}
 
 # The climb takes over during the rest that ends leap.csv. If the leap were left to end, the host
 # could see an idle board and end the run.
-LEAP_S = 1.0
+LEAP_S = 1.1
 
 
 class Controller:

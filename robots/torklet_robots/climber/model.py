@@ -43,37 +43,85 @@ _STANDING = {
 }
 
 
+def rods(lengths_m: Sequence[float], masses_kg: Sequence[float]) -> tuple[Link, ...]:
+    """A shape that could be built: four rods, with a point mass at each of the three joints.
+
+    The co-design's links weigh nothing, and a PD loop at 1 kHz would shake such a link. So each rod
+    weighs as much as the real rear link, and the joints' masses shrink to keep the real total.
+    """
+    rod_kg = LINKS[0].mass_kg
+    share = sum(link.mass_kg - rod_kg for link in LINKS) / sum(masses_kg)
+    links = []
+    for length_m, tip_kg in zip(lengths_m, [*(share * kg for kg in masses_kg), 0.0], strict=True):
+        mass_kg = rod_kg + tip_kg
+        along_m = length_m * (rod_kg / 2 + tip_kg) / mass_kg
+        inertia = (rod_kg / 3 + tip_kg) * length_m**2 - mass_kg * along_m**2
+        links.append(Link(length_m, mass_kg, along_m, 0.0, inertia))
+    return tuple(links)
+
+
+SHAPES = {
+    "real": LINKS,
+    "equal": rods([0.067] * 4, [0.093] * 3),
+    "winner": rods([0.037, 0.101, 0.091, 0.039], [0.028, 0.206, 0.045]),  # of the study's codesign
+}
+
+
+def climb_of(shape: str) -> str:
+    """The name of the trajectory with which that shape climbs."""
+    return "climb" if shape == "real" else shape
+
+
 def build(params: Mapping[str, Any]) -> str:
-    """`start` is a place on the ground, or a trajectory in whose first pose the robot hangs."""
-    start = str(params["start"])
-    name, distance_m = _STANDING.get(start, (start, None))
+    """`start` is the wall, a place on the ground, or a trajectory in whose first pose it hangs."""
+    shape, start = str(params.get("shape", "real")), str(params["start"])
+    if shape not in SHAPES:
+        raise ValueError(f"params.shape is {shape!r}. Give one of {', '.join(SHAPES)}.")
+    starts = {"wall": (f"trajectories/{climb_of(shape)}.csv", None), **_STANDING}
+    name, distance_m = starts.get(start, (start, None))
     path = Path(__file__).parent / name
+    if start in starts and not path.is_file():
+        raise ValueError(f"There is no {name} to take the first pose from. The study makes it.")
     if not path.is_file():
-        raise ValueError(f"params.start is {start!r}. Give {', '.join(_STANDING)} or a CSV file.")
-    with path.open(newline="", encoding="utf-8-sig") as file:
-        first = next(csv.DictReader(file))
-    angles = [float(first[joint]) for joint in JOINTS]
-    return mjcf(hanging_pose(angles) if distance_m is None else standing_pose(angles, distance_m))
+        raise ValueError(f"params.start is {start!r}. Give {', '.join(starts)} or a CSV file.")
+    angles, links = _first_angles(path), SHAPES[shape]
+    if distance_m is None:
+        return mjcf(hanging_pose(angles, links), links)
+    return mjcf(standing_pose(angles, distance_m, links), links)
 
 
-def hanging_pose(angles: Sequence[float]) -> list[float]:
+def _first_angles(path: Path) -> list[float]:
+    try:
+        with path.open(newline="", encoding="utf-8-sig") as file:
+            first = next(csv.DictReader(file))
+        return [float(first[joint]) for joint in JOINTS]
+    except (StopIteration, KeyError, TypeError, ValueError):
+        raise ValueError(
+            f"{path} gives no first pose. It must be a UTF-8 file with commas, whose first row has"
+            f" the angles {', '.join(JOINTS)} in radians."
+        ) from None
+
+
+def hanging_pose(angles: Sequence[float], links: Sequence[Link] = LINKS) -> list[float]:
     """qpos with the joints at `angles`, both feet on the wall and the rear one at z = 0."""
-    return [0.0, 0.0, -float(np.angle(_span(angles))), *angles, 0.0]
+    return [0.0, 0.0, -float(np.angle(_span(angles, links))), *angles, 0.0]
 
 
-def standing_pose(angles: Sequence[float], distance_m: float) -> list[float]:
+def standing_pose(
+    angles: Sequence[float], distance_m: float, links: Sequence[Link] = LINKS
+) -> list[float]:
     """qpos with both feet on the ground, and the front one `distance_m` from the wall."""
-    span = _span(angles)
+    span = _span(angles, links)
     return [distance_m + abs(span), GROUND_M, -float(np.angle(span)) - np.pi / 2, *angles, 0.0]
 
 
-def _span(angles: Sequence[float]) -> complex:
+def _span(angles: Sequence[float], links: Sequence[Link]) -> complex:
     """From the rear foot to the front one, as z + ix, when the rear link points up."""
-    return complex(np.exp(1j * np.cumsum([0.0, *angles])) @ [link.length_m for link in LINKS])
+    return complex(np.exp(1j * np.cumsum([0.0, *angles])) @ [link.length_m for link in links])
 
 
-def mjcf(start_pose: Sequence[float]) -> str:
-    rear, lower, upper, front = LINKS
+def mjcf(start_pose: Sequence[float], links: Sequence[Link] = LINKS) -> str:
+    rear, lower, upper, front = links
     return f"""\
 <mujoco model="climber">
   <compiler angle="radian"/>

@@ -1,5 +1,6 @@
 """A planned jump, and how it becomes a trajectory table."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,12 +9,17 @@ import numpy as np
 import pandas as pd
 from scipy.interpolate import CubicHermiteSpline
 
+from torklet import InputError
 from torklet_robots.climber.dynamics import as_matrix, mechanics
 from torklet_robots.climber.model import JOINTS, RANGES, Link
 
 FRONT, REAR = 0, 1
 STANCES = ((FRONT, REAR), (REAR,), (), (FRONT,), (FRONT, REAR))  # the feet that hold, by phase
 FRAME_S = 0.002
+
+_COLUMNS = ["t", *(joint + kind for kind in ("", ".velocity", ".feedforward") for joint in JOINTS)]
+# Speeds this high would be taken for degrees a second, so a file's columns name the unit.
+_HEADINGS = [f"{name} [rad/s]" if name.endswith(".velocity") else name for name in _COLUMNS]
 
 
 class Phase(NamedTuple):
@@ -76,24 +82,38 @@ class Plan:
 
 def frames_of(positions: Any, torques: Any) -> Any:
     """The ends ask for no speed, or the board's slow ramp to the first frame would push too."""
-    positions = np.clip(positions, *np.transpose(RANGES))
+    lowest, highest = np.transpose(RANGES)
+    positions = np.clip(positions, lowest, highest)
     velocities = np.gradient(positions, FRAME_S, axis=0)
     velocities[[0, -1]] = 0
+    # The firmware drops any speed that leads out of a joint's range, so the tuning must as well.
+    velocities[np.where(velocities > 0, positions == highest, positions == lowest)] = 0
     return np.hstack([positions, velocities, torques])
 
 
 def trajectory_table(positions: Any, torques: Any) -> pd.DataFrame:
     """From a row for each frame, and a column for each joint."""
-    names = [joint + kind for kind in ("", ".velocity", ".feedforward") for joint in JOINTS]
     times = np.arange(len(positions)) * FRAME_S
     cells = np.column_stack([times, frames_of(positions, torques)])
-    return pd.DataFrame(cells.round(5), columns=["t", *names])
+    return pd.DataFrame(cells.round(5), columns=_COLUMNS)
 
 
 def save_table(table: pd.DataFrame, path: Path) -> None:
-    """Speeds this high would be taken for degrees a second, so their columns name the unit."""
-    units = {f"{joint}.velocity": f"{joint}.velocity [rad/s]" for joint in JOINTS}
-    table.rename(columns=units).to_csv(path, index=False)
+    table[_COLUMNS].to_csv(path, index=False, header=_HEADINGS)
+
+
+def load_table(path: Path, has_rests: bool = False) -> pd.DataFrame:
+    """Undoes `save_table`, and `with_rests` too if the file has them."""
+    with suppress(KeyError, ValueError):
+        cells = pd.read_csv(path)[_HEADINGS].to_numpy(float)
+        cells = cells[1:-2] if has_rests else cells
+        is_even = len(cells) > 1 and np.allclose(np.diff(cells[:, 0]), FRAME_S)
+        if is_even and np.isfinite(cells).all():
+            return trajectory_table(cells[:, 1:4], cells[:, 7:])
+    raise InputError(
+        f"{path} is not as the tuning writes it, with commas, all ten columns and a row every"
+        f" {FRAME_S:g} s. Move it away to tune from a new plan."
+    )
 
 
 def with_rests(table: pd.DataFrame, before_s: float, until_s: float) -> pd.DataFrame:

@@ -180,12 +180,20 @@ INLINE void step(const Setting *c, const Robots *r, State *s, const real torque[
 }
 
 // A moteus carries its goal forward at the commanded speed, for as long as the command is old.
-INLINE void run_pd(const Setting *c, const Robots *r, const State *s, const Frame *frame,
-                   real later_s, real torque[LINKS]) {
+INLINE real asked(const Setting *c, const State *s, const Frame *frame, int j, real age_s) {
+    real goal = frame->position[j] + frame->velocity[j] * age_s;
+    return frame->feedforward[j] + c->kp[j] * (goal - s->angle[j + 1] + s->angle[j]) +
+           c->kd[j] * (frame->velocity[j] - s->spin[j + 1] + s->spin[j]);
+}
+
+// A command that comes just after a run of the PD leaves that run with the command before it.
+INLINE void run_pd(const Setting *c, const Robots *r, const State *s, const Frame *before,
+                   const Frame *frame, real later_s, real torque[LINKS]) {
+    float frame_s = PD_RUNS_A_FRAME * c->steps_a_pd_run * c->step_s;
     EACH(j, JOINTS) {
-        real goal = frame->position[j] + frame->velocity[j] * (r->age_s[j] + later_s);
-        real wanted = frame->feedforward[j] + c->kp[j] * (goal - s->angle[j + 1] + s->angle[j]) +
-                      c->kd[j] * (frame->velocity[j] - s->spin[j + 1] + s->spin[j]);
+        real age_s = r->age_s[j] + later_s;
+        real wanted =
+            pick(age_s < 0, asked(c, s, before, j, age_s + frame_s), asked(c, s, frame, j, age_s));
         real given = larger(smaller(wanted, ZERO + c->peak_torque), ZERO - c->peak_torque);
         torque[j] -= r->strength[j] * given, torque[j + 1] += r->strength[j] * given;
     }
@@ -222,7 +230,7 @@ void play(const Setting *c, const Robots *r, const Frame *frames, int count, Row
         for (int run = 0; run < PD_RUNS_A_FRAME; run++) {
             real torque[LINKS] = {0};
             real later_s = run * c->steps_a_pd_run * c->step_s - late_s;
-            run_pd(c, r, &s, &frames[frame], later_s, torque);
+            run_pd(c, r, &s, &frames[frame ? frame - 1 : 0], &frames[frame], later_s, torque);
             for (int k = 0; k < c->steps_a_pd_run; k++) step(c, r, &s, torque);
         }
         record(c, r, &s, &rows[frame + 1]);

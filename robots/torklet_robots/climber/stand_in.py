@@ -19,15 +19,16 @@ import numpy as np
 
 from torklet import InputError
 from torklet_robots.climber import model, world
+from torklet_robots.climber.model import LINKS, Link
 
 ROBOTS = 16
 
 _FOLDER = Path(__file__).parent
-_COMMAND_AGE_S = 0.001  # at most, when an ESC's PD first uses a command
+_COMMAND_AGE_S = 0.0005  # either way: from a command's arrival to the nearest run of an ESC's PD
 _SKEW_S = 0.0001  # between the three ESCs
-_JITTER_S = 0.0004  # either way; four times what the virtual board shows
+_JITTER_S = 0.0003  # either way; about twice what the virtual board shows
 _FULL_IMPEDANCE = 0.95  # of MuJoCo's default solimp
-_LONGEST_WAIT_FRAMES = 55
+_LONGEST_STAND_FRAMES = 2500
 _FRICTION_AT = 7  # in the setting
 _ROW_ENDS = np.cumsum([5, 5, 3, 2, 2])
 
@@ -45,21 +46,26 @@ class Trace(NamedTuple):
 class StandIn:
     """Sixteen builds of the robot, each with its own masses, motors, carpet and command timing."""
 
-    def __init__(self, random: np.random.Generator, scatter: float) -> None:
+    def __init__(
+        self, random: np.random.Generator, scatter: float, links: tuple[Link, ...] = LINKS
+    ) -> None:
         def factors(*shape: int) -> Any:
             return random.uniform(1 - scatter, 1 + scatter, (*shape, ROBOTS))
 
         joints = len(model.JOINTS)
-        ages_s = random.uniform(0, _COMMAND_AGE_S, ROBOTS)
+        ages_s = random.uniform(-_COMMAND_AGE_S, _COMMAND_AGE_S, ROBOTS)
+        ages_s[::2] = 0  # the worst case: jitter decides which run of the PD gets each command
         ages_s = ages_s + random.uniform(-_SKEW_S, _SKEW_S, (joints, ROBOTS))
-        inertias = _inertias(factors(len(model.LINKS) + len(world.FEET)))
-        reaches_m, seeds = world.REACH_M * factors(), random.random(ROBOTS)
+        inertias = _inertias(links, factors(len(links) + len(world.FEET)))
+        # A thinner pile makes up for the millimetre by which a foot here may differ from MuJoCo's.
+        reaches_m = world.REACH_M * random.uniform(1 - 6 * scatter, 1, ROBOTS)
+        seeds = random.random(ROBOTS)
         self._builds = np.vstack([*inertias, factors(joints), ages_s, reaches_m, seeds])
         self._places = factors()  # of the distance from the wall
-        self._setting = _setting().copy()
+        self.links, self._setting = links, _setting(links).copy()
         self._setting[_FRICTION_AT] *= random.uniform(1 - 2 * scatter, 1 + 2 * scatter)
         # How this batch starts, for the scores to use.
-        self.wait_frames = int(random.integers(0, _LONGEST_WAIT_FRAMES))
+        self.standing_frames = 5 + int(_LONGEST_STAND_FRAMES * random.random() ** 3)  # mostly short
         self.pose_error_rad = random.uniform(-scatter, scatter)
 
     def play(self, pose: Sequence[float], frames: Any) -> Trace:
@@ -76,9 +82,9 @@ class StandIn:
         return Trace(*np.split(rows, _ROW_ENDS[:-1], axis=1))
 
 
-def _inertias(heaviness: Any) -> list[Any]:
+def _inertias(links: Sequence[Link], heaviness: Any) -> list[Any]:
     """The chain's constants in link angles. A place on a link is complex: along + i·normal."""
-    lengths, masses, along, normal, inertias = np.transpose(model.LINKS)
+    lengths, masses, along, normal, inertias = np.transpose(links)
     on_links = np.tril(np.tile(lengths, (4, 1)), -1) + np.diag(along + 1j * normal)
     places = np.vstack([on_links, lengths, 0 * lengths])[..., None]  # part, link, robot
     masses = np.r_[masses, model.FRONT_FOOT_KG, model.REAR_FOOT_KG][:, None] * heaviness
@@ -90,8 +96,8 @@ def _inertias(heaviness: Any) -> list[Any]:
 
 
 @cache
-def _setting() -> Any:
-    built = mujoco.MjModel.from_xml_string(model.mjcf(model.hanging_pose([0.0] * 3)))
+def _setting(links: tuple[Link, ...]) -> Any:
+    built = mujoco.MjModel.from_xml_string(model.mjcf([0.0] * 7, links))
     settings = tomllib.loads((_FOLDER / "robot.toml").read_text(encoding="utf-8"))
     joints = [settings["joints"][name] for name in model.JOINTS]
     actuator, step_s = joints[0]["actuator"], built.opt.timestep
@@ -106,7 +112,7 @@ def _setting() -> Any:
             [1 / settling_s**2, 2 / settling_s, world.TEAR_S, model.GROUND_M, model.FRICTION],
             [_JITTER_S, model.FOOT_RADIUS_M, actuator["peak_torque"]],
             [joint[gain] for gain in ("kp", "kd") for joint in joints],
-            [link.length_m for link in model.LINKS],
+            [link.length_m for link in links],
             [built.body(foot).invweight0[0] for foot in world.FEET],
             *lines,
         ]
@@ -120,5 +126,6 @@ def _library() -> Any:
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder, "stand_in.so")
         flags = ["-O2", "-march=native", "-fno-math-errno", "-w", "-shared", "-fPIC"]
-        subprocess.run(["cc", *flags, "-o", library, _FOLDER / "stand_in.c"], check=True)
+        if subprocess.run(["cc", *flags, "-o", library, _FOLDER / "stand_in.c"]).returncode:
+            raise InputError("cc could not compile stand_in.c. Tuning needs GCC or Clang as cc.")
         return ctypes.CDLL(str(library))

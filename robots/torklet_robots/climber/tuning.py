@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.interpolate import CubicSpline
 
 from torklet_robots.climber import scores
-from torklet_robots.climber.model import JOINTS, LINKS
+from torklet_robots.climber.model import JOINTS, LINKS, Link
 from torklet_robots.climber.plan import frames_of, trajectory_table
 from torklet_robots.climber.planner import (
     CAUTIOUS,
@@ -40,9 +40,9 @@ _SPLINES = CubicSpline(
 )
 
 
-def first_table() -> pd.DataFrame:
+def first_table(links: tuple[Link, ...] = LINKS) -> pd.DataFrame:
     """A plan with margins and a rest between jumps, from which the tuning starts."""
-    return plan_jump(limits=_LIMITS).table(_LIMITS.hold_s)
+    return plan_jump(links, _LIMITS).table(_LIMITS.hold_s)
 
 
 def first_leap(climbing: pd.DataFrame) -> pd.DataFrame:
@@ -65,13 +65,14 @@ def tune(
     seed: int,
     score: Score = scores.climb,
     spread_rad: float = 0.04,
+    links: tuple[Link, ...] = LINKS,
 ) -> Iterator[tuple[float, pd.DataFrame]]:
     """Yields each generation's median score, and the trajectory at the centre of the search."""
     random, frames = np.random.default_rng(seed), table.to_numpy()[:, 1:]
     options = {"popsize": POPULATION, "seed": seed + 1, "verbose": -9}
     search = cma.CMAEvolutionStrategy(np.zeros(KNOTS * len(JOINTS) + 1), spread_rad, options)
     for _ in range(generations):
-        robots = StandIn(random, SCATTER)  # drawn afresh, so that no luck is learnt
+        robots = StandIn(random, SCATTER, links)  # drawn afresh, so that no luck is learnt
         candidates = search.ask()
         results = [score(robots, bent(frames, genes)[:-1]) for genes in candidates]
         search.tell(candidates, [-result for result in results])

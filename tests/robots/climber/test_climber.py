@@ -9,7 +9,7 @@ import torklet
 from torklet_robots.climber import codesign, figures, model, planner, stand_in, study, tuning, world
 from torklet_robots.climber.dynamics import as_matrix, mechanics
 from torklet_robots.climber.metrics import cycles_of, measure
-from torklet_robots.climber.plan import save_table
+from torklet_robots.climber.plan import frames_of, load_table, save_table
 
 REAL_SPEED_M_S = 0.375
 PUBLISHED_POSE = [0.00068, 0.00036, 2.5743, -1.6187, -1.2589, -1.0308]
@@ -78,9 +78,48 @@ def test_torn_spines_hook_again_only_after_leaving_the_carpet():
         assert data.eq_active[built.equality("rear").id] == hooks
 
 
-def test_an_unknown_start_names_the_choices():
-    with pytest.raises(ValueError, match=r"'floor'\. Give ground, open_ground or a CSV file"):
-        model.build({"start": "floor"})
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"start": "floor"}, r"'floor'\. Give wall, ground, open_ground or a CSV file"),
+        ({"start": "wall", "shape": "tall"}, r"'tall'\. Give one of real, equal, winner"),
+        ({"start": "wall", "shape": "equal"}, "no trajectories/equal.csv"),
+        ({"start": "robot.toml"}, "robot.toml gives no first pose"),
+    ],
+)
+def test_a_bad_start_or_shape_names_the_choices(params, message):
+    with pytest.raises(ValueError, match=message):
+        model.build(params)
+
+
+@pytest.mark.parametrize("shape", ["equal", "winner"])
+def test_every_shape_is_as_long_and_heavy_as_the_real_one(shape):
+    built = mujoco.MjModel.from_xml_string(model.mjcf([0.0] * 7, model.SHAPES[shape]))
+    assert built.body_mass.sum() == pytest.approx(0.2906)
+    assert built.body_pos[:, 2].sum() == pytest.approx(0.268)
+
+
+def test_frames_ask_for_no_speed_out_of_a_joints_range():
+    frames = frames_of(np.tile([[-0.2], [0.1], [-0.1], [-0.3]], 3), np.zeros((4, 3)))
+    assert frames[:, 3] == pytest.approx([0, 0, -75, 0])
+
+
+@pytest.mark.parametrize("cc", [None, "#!/bin/sh\nexit 1\n"], ids=["missing", "broken"])
+def test_tuning_says_that_it_needs_a_compiler(cc, tmp_path, monkeypatch):
+    if cc:
+        (tmp_path / "cc").write_text(cc)
+        (tmp_path / "cc").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    stand_in._library.cache_clear()
+    with pytest.raises(torklet.InputError, match="GCC or Clang"):
+        study.tune(tmp_path)
+
+
+@pytest.mark.parametrize("text", ["", "t,hip\n0,0\n1,-1\n", "t;hip\n", "\xff"])
+def test_a_table_of_another_layout_is_not_tuned(text, tmp_path):
+    (tmp_path / "climb.csv").write_text(text, "latin-1")
+    with pytest.raises(torklet.InputError, match="Move it away"):
+        load_table(tmp_path / "climb.csv")
 
 
 def played(table, path, repeats=1):
@@ -124,14 +163,48 @@ def test_it_leaps_from_the_ground_onto_the_wall_and_climbs():
     assert (metrics["jumps"], metrics["hangs_on"]) == (4, True)
 
 
+def test_the_codesigns_winner_climbs_faster_than_the_real_shape(climb):
+    winner = torklet.load_robot("climber", {"params.shape": "winner"})
+    metrics = measure(torklet.simulate(winner, play="winner"))
+    assert (metrics["jumps"], metrics["hangs_on"]) == (4, True)
+    assert metrics["speed_m_s"] > 1.3 * measure(climb)["speed_m_s"]
+
+
 @pytest.mark.slow
-def test_the_stand_in_moves_as_the_firmware_does(climb):
-    frames = pd.read_csv(study.ROBOT / "trajectories" / "climb.csv").to_numpy()[:-1, 1:]
-    robots = stand_in.StandIn(np.random.default_rng(0), scatter=0)
-    trace = robots.play(model.hanging_pose(frames[0, :3]), np.vstack([frames] * 2))
-    rows = climb.table.loc[cycles_of(climb)[0].index[0] + 1 :][: len(trace.z)]
-    assert trace.z[:, 4].mean(axis=1) == pytest.approx(rows["truth.front.z"].to_numpy(), abs=0.004)
-    assert trace.z[:, 0].mean(axis=1) == pytest.approx(rows["truth.rear.z"].to_numpy(), abs=0.004)
+@pytest.mark.parametrize("wait_s", [0.3, 3.0])
+def test_it_leaps_after_standing_for_a_while(wait_s, tmp_path):
+    robot = torklet.load_robot("climber", {"params.start": "ground"})
+    with torklet.connect(robot) as board, board.record(tmp_path / "run.mcap"):
+        board.arm()
+        board.wait(wait_s)
+        board.play("climb")
+        board.wait(2.5)
+    metrics = measure(torklet.read_log(tmp_path / "run.mcap"))
+    assert (metrics["jumps"], metrics["hangs_on"]) == (4, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("shape", "start", "name"),
+    [("real", "wall", "climb"), ("winner", "wall", "winner"), ("real", "open_ground", "hop")],
+)
+def test_the_stand_in_moves_as_the_firmware_does(shape, start, name):
+    robot = torklet.load_robot("climber", {"params.shape": shape, "params.start": start})
+    log, links = torklet.simulate(robot, play=name, duration_s=0.7), model.SHAPES[shape]
+    frames = load_table(study.ROBOT / "trajectories" / f"{name}.csv", name == "hop").to_numpy()
+    frames = frames[:-1, 1:]
+    if name == "hop":
+        pose = model.standing_pose(frames[0, :3], model.HOP_FROM_M, links)
+        frames = np.vstack([frames[:1], frames])  # the file's rest
+    else:
+        pose, frames = model.hanging_pose(frames[0, :3], links), np.vstack([frames] * 2)
+    trace = stand_in.StandIn(np.random.default_rng(0), 0, links).play(pose, frames)
+    started_s = next(event.t for event in log.events if event.kind == "play")
+    rows = log.table[log.table["t"] > started_s][: len(trace.z)]
+    error_m = 0.015 if name == "hop" else 0.004  # bouncing on the ground magnifies any difference
+    for point, foot in ((4, "front"), (0, "rear")):
+        heights = rows[f"truth.{foot}.z"].to_numpy()
+        assert trace.z[:, point].mean(axis=1) == pytest.approx(heights, abs=error_m)
 
 
 def test_a_robot_with_weak_motors_scores_nothing():
@@ -193,6 +266,37 @@ def test_codesign_beats_equal_links_on_the_fine_grid():
     result = codesign.codesign(generations=2)
     assert result.best.speed_m_s >= 1.3 * result.equal.speed_m_s
     assert sum(link.length_m for link in result.best.links) == pytest.approx(0.268)
+
+
+@pytest.mark.slow
+def test_equal_links_are_not_left_with_their_first_plan():
+    coarse = planner.Planner(planner.COARSE, planner.FASTEST, max_iterations=120)
+    first = coarse.solve(codesign.shape(np.zeros(7)))
+    plans = codesign.retried(coarse, first, tries=12, seed=0)
+    assert {plan.links for plan in plans} == {first.links}
+    assert max(plan.speed_m_s for plan in plans) > 1.2 * first.speed_m_s
+
+
+@pytest.mark.slow
+def test_tuning_continues_from_the_robots_files(tmp_path, monkeypatch):
+    unmoved = ((0, 0.0), (1, 1e-7))
+    monkeypatch.setattr(study, "TUNING_ROUNDS", dict.fromkeys(study.TUNING_ROUNDS, unmoved))
+    study.tune(tmp_path)
+    for name in study.TUNING_ROUNDS:
+        old, new = (
+            pd.read_csv(it / f"{name}.csv") for it in (study.ROBOT / "trajectories", tmp_path)
+        )
+        pd.testing.assert_frame_equal(new, old, atol=0.01)
+
+
+@pytest.mark.slow
+def test_an_untuned_shape_is_judged_to_fall(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(study, "SHAPES", {"equal": model.SHAPES["equal"]})
+    monkeypatch.setattr(study, "TUNING_ROUNDS", {"climb": ((1, 0.001),)})
+    monkeypatch.setattr(study, "FEW_SEEDS", range(1))
+    study.shapes(tmp_path)
+    assert "none makes every jump" in capsys.readouterr().out
+    assert (tmp_path / "equal.csv").exists()
 
 
 @pytest.mark.slow
