@@ -43,7 +43,7 @@ def forces(log: Log, path: Path) -> None:
     for axes, foot in zip(figure.subplots(1, 2, sharex=True, sharey=True), FEET, strict=True):
         held = log.table[log.table[f"truth.{foot}.hooked"] > 0]
         axes.plot(held[f"truth.{foot}.force_x"], held[f"truth.{foot}.force_z"], ".", markersize=3)
-        axes.set(title=f"{foot} gripper", xlabel="force out of the wall (N)")
+        axes.set(title=f"{foot} foot", xlabel="force out of the wall (N)")
     for axes in figure.axes:
         x, z = np.meshgrid(np.linspace(*axes.get_xlim(), 200), np.linspace(*axes.get_ylim(), 200))
         margin = np.minimum(adhesion_margin(x, z), unhooking_margin(x, z))
